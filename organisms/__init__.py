@@ -1,0 +1,4 @@
+"""Organisms are networks and their trainers."""
+
+from organisms.network import *
+from organisms.signals import act, forward, unroll

@@ -1,0 +1,245 @@
+"""A net is a shape plus one flat vector of weights. A population has one more axis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from atoms import ActivationLike
+from molecules import Layer, dense
+from quarks import Array, Shape, derive, flatten, floats, frozen, locked, split, unflatten
+from quarks.checks import whole
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """All of a net but its weights. Nets that differ only in weights share one."""
+
+    inputs: int
+    layers: tuple[Layer, ...]
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        """How many values go into each layer, and then how many come out of the last."""
+        sizes = [self.inputs]
+        for layer in self.layers:
+            sizes.append(layer.output_size(sizes[-1]))
+        return tuple(sizes)
+
+    @cached_property
+    def shapes(self) -> tuple[tuple[Shape, ...], ...]:
+        return tuple(tuple(layer.weight_shapes(size)) for layer, size in self.fed())
+
+    @cached_property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(sum(map(math.prod, shapes)) for shapes in self.shapes)
+
+    @cached_property
+    def memories(self) -> tuple[Array | None, ...]:
+        return tuple(layer.first_memory(size) for layer, size in self.fed())
+
+    @property
+    def remembers(self) -> bool:
+        return any(memory is not None for memory in self.memories)
+
+    def fed(self) -> Iterator[tuple[Layer, int]]:
+        """Each layer, with the number of values that go into it."""
+        return zip(self.layers, self.sizes, strict=False)
+
+    def blocks(self, weights: Array) -> list[list[Array]]:
+        """Each layer's arrays, as views of the flat weights."""
+        arrays = iter(unflatten([shape for shapes in self.shapes for shape in shapes], weights))
+        return [[next(arrays) for _ in shapes] for shapes in self.shapes]
+
+    def __str__(self) -> str:
+        widths = [size for size, count in zip(self.sizes[1:], self.counts, strict=True) if count]
+        return "-".join(map(str, [self.inputs, *widths]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Net:
+    """One net, or a population: `len(nets)`, `nets[3]`, `nets[:10]`. It never changes.
+
+    Make one with `createNet`, `stack`, `putWeights` or `populate`.
+    """
+
+    anatomy: Anatomy
+    weights: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", locked(self.weights))
+
+    @property
+    def inputs(self) -> int:
+        return self.anatomy.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.anatomy.sizes[-1]
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.anatomy.layers
+
+    @property
+    def is_population(self) -> bool:
+        return self.weights.ndim == 2
+
+    @cached_property
+    def blocks(self) -> list[list[Array]]:
+        return self.anatomy.blocks(self.weights)
+
+    def __len__(self) -> int:
+        if not self.is_population:
+            raise TypeError("This is one net, not a population. Make one with populate.")
+        return len(self.weights)
+
+    def __getitem__(self, rows: Any) -> Net:
+        return Net(self.anatomy, self.weights[np.arange(len(self))[rows]])
+
+    def __iter__(self) -> Iterator[Net]:
+        return (Net(self.anatomy, self.weights[row].copy()) for row in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Net) and (self.anatomy, self._bits) == (other.anatomy, other._bits)
+
+    def __hash__(self) -> int:
+        return hash(self._bits)
+
+    @property
+    def _bits(self) -> tuple[Shape, str, bytes]:
+        return self.weights.shape, self.weights.dtype.str, self.weights.tobytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Net, (self.anatomy, self.weights)  # through the constructor, to stay read-only
+
+    def __repr__(self) -> str:
+        anatomy = self.anatomy
+        title = f"{len(self)} nets" if self.is_population else "Net"
+        rows = [("layer", "outputs", "weights")] + [
+            (str(layer), f"{size:,}", f"{count:,}")
+            for layer, size, count in zip(
+                self.layers, anatomy.sizes[1:], anatomy.counts, strict=True
+            )
+        ]
+        width = max(len(name) for name, _, _ in rows)
+        lines = [f"  {name:<{width}}  {size:>7}  {count:>7}" for name, size, count in rows]
+        total = f"{sum(anatomy.counts):,} {self.weights.dtype} weights"
+        return "\n".join([f"{title} {anatomy}, {total}", *lines])
+
+
+def createNet(
+    num_inputs: int,
+    neurons_per_hidden_layer: int,
+    num_hidden_layers: int,
+    num_outputs: int,
+    *,
+    seed: int = 0,
+    activation: ActivationLike = "tanh",
+    output: ActivationLike = "identity",
+    dtype: DTypeLike = np.float32,
+) -> Net:
+    """A net of dense layers. With no hidden layer, the inputs feed the outputs.
+
+    >>> createNet(4, 6, 1, 2)
+    Net 4-6-2, 44 float32 weights
+      layer               outputs  weights
+      dense(6, tanh)            6       30
+      dense(2, identity)        2       14
+    """
+    depth = whole("num_hidden_layers", num_hidden_layers, 0)
+    width = whole("neurons_per_hidden_layer", neurons_per_hidden_layer, min(depth, 1))
+    hidden = [dense(max(width, 1), activation)] * depth
+    last = dense(whole("num_outputs", num_outputs), output)
+    return stack(num_inputs, *hidden, last, seed=seed, dtype=dtype)
+
+
+def stack(num_inputs: int, *layers: Layer, seed: int = 0, dtype: DTypeLike = np.float32) -> Net:
+    """A net of any layers, in order."""
+    strangers = [layer for layer in layers if not isinstance(layer, Layer)]
+    if strangers or not layers:
+        raise TypeError(
+            "stack takes the number of inputs and then layers, as in stack(4, dense(2)), "
+            f"but got {strangers[0] if strangers else 'no layer'!r}."
+        )
+    if np.dtype(dtype) not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, but got {np.dtype(dtype)}.")
+    anatomy = Anatomy(whole("num_inputs", num_inputs), layers)
+    return Net(anatomy, frozen(_first_weights(anatomy, seed).astype(dtype)))
+
+
+def getWeights(net: Net) -> Array:
+    """All weights, read-only: layer by layer, neuron by neuron, each bias after its weights.
+
+    The shape is (D,) for a net and (P, D) for a population.
+    """
+    return checked(net, "getWeights").weights
+
+
+def putWeights(net: Net, weights: ArrayLike) -> Net:
+    """A new net with a copy of these weights. A (P, D) matrix makes a population.
+
+    >>> getWeights(putWeights(createNet(2, 0, 0, 1), [1, 2, 3]))
+    array([1., 2., 3.])
+    """
+    anatomy, weights = checked(net, "putWeights").anatomy, floats("weights", weights)
+    count = sum(anatomy.counts)
+    if weights.ndim not in (1, 2) or (weights.ndim == 2 and not len(weights)):
+        raise ValueError(
+            f"putWeights takes shape ({count},) for a net or (P, {count}) for a population of "
+            f"one or more, but got {weights.shape}."
+        )
+    if weights.shape[-1] != count:
+        raise ValueError(
+            f"putWeights got {weights.shape[-1]} weights, but this {anatomy} net has {count} "
+            "(the biases count too)."
+        )
+    return Net(anatomy, frozen(weights))
+
+
+def populate(net: Net, size: int, *, seed: int) -> Net:
+    """A population of `size` freshly initialised nets of this shape."""
+    anatomy = checked(net, "populate").anatomy
+    weights = np.empty((whole("size", size), sum(anatomy.counts)), net.weights.dtype)
+    for row, own_seed in enumerate(split(derive(seed, "populate"), size)):
+        weights[row] = _first_weights(anatomy, own_seed)
+    return Net(anatomy, weights)
+
+
+create_net, get_weights, put_weights = createNet, getWeights, putWeights
+
+
+def as_population(net: Net) -> Net:
+    return Net(net.anatomy, np.atleast_2d(net.weights))
+
+
+def checked(net: Net, caller: str) -> Net:
+    if not isinstance(net, Net):
+        raise TypeError(
+            f"{caller} takes a net first, but got {type(net).__name__}. "
+            "Make one with createNet or putWeights, or take run.net from a run."
+        )
+    return net
+
+
+def _first_weights(anatomy: Anatomy, seed: int) -> Array:
+    arrays: list[Array] = []
+    for index, (layer, size) in enumerate(anatomy.fed()):
+        drawn = layer.initialize(size, derive(seed, "layer", index))
+        shapes = tuple(np.shape(array) for array in drawn)
+        if shapes != anatomy.shapes[index]:
+            raise ValueError(
+                f"{layer} needs first weights of shapes {anatomy.shapes[index]}, "
+                f"but its initialiser gave {shapes}."
+            )
+        arrays += drawn
+    return flatten(arrays)

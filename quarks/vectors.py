@@ -1,0 +1,60 @@
+"""Many arrays as one flat vector, and arrays that nobody can change."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+
+def flatten(arrays: Sequence[ArrayLike]) -> Array:
+    """All the arrays' numbers in one new vector, row by row.
+
+    >>> flatten([[[1, 2], [3, 4]], [5]])
+    array([1, 2, 3, 4, 5])
+    """
+    return np.concatenate([np.ravel(array) for array in arrays]) if len(arrays) else np.empty(0)
+
+
+def unflatten(shapes: Sequence[Shape], vector: ArrayLike) -> list[Array]:
+    """Undo `flatten`, as read-only views. A (P, D) matrix gives arrays of shape (P, *shape)."""
+    flat = locked(np.atleast_1d(vector))
+    sizes = [math.prod(shape) for shape in shapes]
+    if flat.shape[-1] != sum(sizes):
+        raise ValueError(
+            f"unflatten got {flat.shape[-1]} numbers, but the shapes {shapes} hold {sum(sizes)}."
+        )
+    arrays, start = [], 0
+    for shape, size in zip(shapes, sizes, strict=True):
+        arrays.append(flat[..., start : start + size].reshape((*flat.shape[:-1], *shape)))
+        start += size
+    return arrays
+
+
+def floats(name: str, values: ArrayLike) -> Array:
+    """`values` as an array: float32 and float64 as given, other real numbers as float64."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO" or values is None:
+            raise TypeError(f"got {'None' if values is None else array.dtype}")
+        return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be real numbers in rows of equal length: {error}") from None
+
+
+def frozen(array: ArrayLike) -> Array:
+    """A read-only copy."""
+    copy = np.array(array, order="C")
+    copy.flags.writeable = False
+    return copy.view()  # unlike its owner, a view cannot be made writable again
+
+
+def locked(array: Array) -> Array:
+    """A read-only view, for an array that nobody else holds."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
