@@ -166,10 +166,10 @@ def as_activation(activation: ActivationLike) -> Activation:
     """An `Activation` from a name, or from a plain function, which evolution can train."""
     if isinstance(activation, Activation):
         return activation
-    if activation in (saturating, leaky_relu, gaussian, nearest):
-        return ACTIVATIONS[activation.__name__]  # type: ignore[union-attr]
     if callable(activation):
-        return Activation(getattr(activation, "__name__", "custom"), activation)
+        name = getattr(activation, "__name__", "custom")
+        uncalled = getattr(activation, "__module__", None) == __name__  # a bare `leaky_relu`
+        return ACTIVATIONS[name] if uncalled else Activation(name, activation)
     return ACTIVATIONS[known("activation", activation, ACTIVATIONS)]
 
 

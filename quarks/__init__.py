@@ -3,7 +3,7 @@
 from quarks.initializers import Initializer, glorot, he, uniform_minus_uniform, zeros
 from quarks.noise import draw, normal
 from quarks.seeds import derive, generator, split
-from quarks.vectors import Array, Shape, flatten, floats, frozen, locked, unflatten
+from quarks.vectors import Array, Shape, flatten, floats, frozen, locked, sealed, unflatten
 
 __all__ = [
     "Array",
@@ -19,6 +19,7 @@ __all__ = [
     "he",
     "locked",
     "normal",
+    "sealed",
     "split",
     "unflatten",
     "uniform_minus_uniform",

@@ -48,13 +48,17 @@ def floats(name: str, values: ArrayLike) -> Array:
 
 def frozen(array: ArrayLike) -> Array:
     """A read-only copy."""
-    copy = np.array(array, order="C")
-    copy.flags.writeable = False
-    return copy.view()  # unlike its owner, a view cannot be made writable again
+    return sealed(np.array(array, order="C"))
+
+
+def sealed(array: Array) -> Array:
+    """`frozen` without the copy, for a new array that nobody else holds."""
+    array.flags.writeable = False
+    return array.view()  # unlike its owner, a view cannot be made writable again
 
 
 def locked(array: Array) -> Array:
-    """A read-only view, for an array that nobody else holds."""
+    """A read-only view. The array itself stays as it is."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -1,0 +1,105 @@
+"""From a program's text to machine code for this CPU, by llvmlite, and onto its cores."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from organisms.compiler.program import Program
+from organisms.compiler.values import Uncompilable
+from quarks.checks import known
+
+LANES = 16  # numbers in a vector: one AVX-512 register of float32, two with AVX2, four with NEON
+ENGINES = ("auto", "numpy", "compiled")
+
+
+class Kernel:
+    """A compiled program. Calls release the GIL and share no memory of their own."""
+
+    def __init__(self, code: Program) -> None:
+        self._arguments, self._scratch_bytes = code.arguments, code.scratch_bytes
+        self._engine = _compile(str(code))  # it owns the machine code
+        types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
+        address = self._engine.get_function_address("kernel")
+        self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p)(address)
+
+    def __call__(self, threads: int = 1, /, **arguments: Any) -> None:
+        """Run on this many threads at once, all with the same arguments."""
+        values = [_raw(arguments[name], dtype) for name, dtype in self._arguments.items()]
+        scratches = [np.zeros(self._scratch_bytes + 64, np.uint8) for _ in range(threads)]
+
+        def run(scratch: Any) -> None:
+            self._function(*values, -(-scratch.ctypes.data // 64) * 64)
+
+        if threads == 1:
+            return run(scratches[0])
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads - 1) as pool:  # no thread outlives the call: fork is safe
+            others = pool.map(run, scratches[1:])
+            run(scratches[0])
+            list(others)
+
+
+def choose_engine(engine: str, build: Callable[[], object], pays: bool = True) -> str:
+    """The engine to use. `build` makes the kernel, or raises `Uncompilable`."""
+    if known("engine", engine, ENGINES) == "numpy" or (engine == "auto" and not pays):
+        return "numpy"
+    try:
+        _llvm()
+        build()
+    except Uncompilable as error:
+        if engine == "auto":
+            return "numpy"
+        raise Uncompilable(f"The compiled engine cannot run this: {error}.") from error
+    return "compiled"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def accumulators(dtype: Any) -> int:
+    """How many running sums, each a vector, fit in registers beside their operands."""
+    return (24 if "+avx512f" in _host()[1] else 6) * 4 // int(np.dtype(dtype).itemsize)
+
+
+def _raw(argument: Any, dtype: Any) -> int:
+    if dtype is None:
+        return int(argument)
+    if argument.dtype != dtype or not argument.flags.c_contiguous:
+        raise TypeError(f"A kernel needs a C-ordered {dtype} array, but got {argument!r}.")
+    return int(argument.ctypes.data)
+
+
+def _llvm() -> Any:
+    try:
+        from llvmlite import binding
+    except ImportError:
+        raise Uncompilable("it needs llvmlite (pip install 'atomlab[fast]')") from None
+    return binding
+
+
+@cache
+def _host() -> tuple[str, str]:
+    llvm = _llvm()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+@lru_cache(maxsize=64)  # keyed by the whole text, so an entry cannot go stale
+def _compile(text: str) -> Any:
+    llvm, (cpu, features) = _llvm(), _host()
+    machine = llvm.Target.from_default_triple().create_target_machine(cpu, features, 2, jit=True)
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
+    passes.getModulePassManager().run(module, passes)
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.finalize_object()
+    return engine
