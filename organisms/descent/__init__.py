@@ -1,0 +1,1 @@
+"""Training by backprop: losses, optimisers, the chain rule and the training loop."""

@@ -1,0 +1,193 @@
+"""Rows to learn from: checked once, so that the arithmetic behind can be bare."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from organisms.descent.losses import (
+    BINARY_CROSS_ENTROPY,
+    CROSS_ENTROPY,
+    LOSSES,
+    Loss,
+    choose_loss,
+)
+from organisms.network import Net
+from quarks import Array, floats, generator
+from quarks.checks import number
+
+ClassWeight = str | Mapping[int, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Inputs, targets shaped like the net's outputs, and how much each row counts."""
+
+    x: Array
+    targets: Array
+    importance: Array
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: Any) -> Data:
+        return Data(self.x[rows], self.targets[rows], self.importance[rows])
+
+
+def classes_of(targets: Array) -> Array | None:
+    """Each row's class, if the targets are classes."""
+    yes = targets == 1
+    if yes.ndim > 2 or not (yes | (targets == 0) | (targets == -1)).all():
+        return None
+    if yes.shape[1] == 1:
+        return np.asarray(yes[:, 0], int)
+    return np.asarray(yes.argmax(axis=1)) if (yes.sum(axis=1) == 1).all() else None
+
+
+def read_rows(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    """`x` and `y` as finite arrays with the same number of rows."""
+    x, y = finite("x", x), finite("y", y)
+    if len(x) != len(y):
+        raise ValueError(f"x has {len(x)} rows but y has {len(y)}. Each row needs one target.")
+    return x, y
+
+
+def finite(name: str, values: ArrayLike) -> Array:
+    array = floats(name, values)
+    if not array.ndim or not array.size:
+        raise ValueError(f"{name} needs at least one row, but has shape {array.shape}.")
+    if not np.isfinite([array.min(), array.max()]).all():
+        where = np.argwhere(~np.isfinite(array))[0]
+        raise ValueError(
+            f"{name} must be finite, but row {where[0]} holds {array[tuple(where)]}. "
+            "Fill in or drop such rows first."
+        )
+    return array
+
+
+def prepare(
+    net: Net, x: ArrayLike, y: ArrayLike, loss: str | Loss | None, row_weight: Any = None
+) -> tuple[Data, Loss]:
+    """The data as this net needs it, and the loss to use."""
+    whole_numbers = isinstance(y, np.ndarray) and y.dtype.kind in "iu"
+    (x, y), dtype = read_rows(x, y), net.weights.dtype
+    ndim, form = (3, "(N, T, {})") if net.anatomy.remembers else (2, "(N, {})")
+    if x.ndim != ndim or x.shape[-1] != net.inputs:
+        raise ValueError(
+            f"x has shape {x.shape}, but this {net.anatomy} net learns from "
+            f"{form.format(net.inputs)}."
+        )
+    if whole_numbers and x.shape[:2] == y.shape == (len(x), net.outputs) and ndim == 3:
+        raise ValueError(
+            f"y of shape {y.shape} could hold a class for each step or the last step's targets. "
+            "Give one-hot rows, (N, T, outputs), for the first, or floats for the second."
+        )
+    targets, indices = _targets(y, x.shape[:-1], net.outputs, dtype)
+    loss = choose_loss(loss, net.anatomy, indices)
+    _check_targets(targets, loss)
+    importance = np.ones(len(x)) if row_weight is None else finite("row_weight", row_weight)
+    if importance.shape != (len(x),) or importance.min() < 0:
+        raise ValueError(
+            f"row_weight needs a number of 0 or more for each of the {len(x)} rows, but has "
+            f"shape {importance.shape} and minimum {importance.min()}."
+        )
+    return Data(x, targets, importance.astype(dtype)), loss
+
+
+def class_factors(data: Data, class_weight: ClassWeight) -> Array | None:
+    """How much each class counts. "balanced" gives all classes the same total."""
+    if class_weight is None:
+        return None
+    classes, count = _classes(data), max(data.targets.shape[1], 2)
+    if class_weight == "balanced":
+        totals = np.bincount(classes, data.importance, count)
+        return np.asarray(totals.max() / np.where(totals > 0, totals, totals.max()))
+    if not isinstance(class_weight, Mapping) or not set(class_weight) <= set(range(count)):
+        raise ValueError(
+            f'class_weight must be "balanced" or map classes 0 to {count - 1} to weights, '
+            f"but got {class_weight!r}."
+        )
+    return np.array([number("A class weight", class_weight.get(c, 1), 0) for c in range(count)])
+
+
+def weighted(data: Data, factors: Array | None = None) -> Data:
+    """With these class factors, and scaled so that the average row counts 1."""
+    importance = data.importance if factors is None else data.importance * factors[_classes(data)]
+    if not importance.any():
+        raise ValueError("Every row has weight 0. At least one must count.")
+    return replace(data, importance=(importance / importance.mean()).astype(data.targets.dtype))
+
+
+def hold_out(data: Data, fraction: float, seed: int) -> tuple[Data, Data]:
+    """Training and validation rows. Each class gives its share, and keeps a row to learn from."""
+    order = generator(seed, "validation").permutation(len(data))
+    classes = classes_of(data.targets)
+    groups = (
+        [order] if classes is None else [order[classes[order] == c] for c in np.unique(classes)]
+    )
+    spare = np.concatenate([group[1:] for group in groups])
+    turn = np.concatenate([(np.arange(len(group) - 1) + 0.5) / len(group) for group in groups])
+    if not len(spare):
+        raise ValueError(f"{len(data)} rows are too few to hold some out. Drop validation=.")
+    held = np.zeros(len(data), bool)
+    held[spare[np.argsort(turn, kind="stable")[: max(1, round(fraction * len(data)))]]] = True
+    return data[~held], data[held]
+
+
+def fingerprint(*arrays: Array) -> str:
+    """Changes when any number does."""
+    digest = sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
+
+
+def _classes(data: Data) -> Array:
+    classes = classes_of(data.targets)
+    if classes is None:
+        raise ValueError("class_weight needs a class for each row, but y holds other numbers.")
+    return classes
+
+
+def _targets(y: Array, rows: tuple[int, ...], outputs: int, dtype: Any) -> tuple[Array, bool]:
+    """The targets, and whether they came as class indices. Sequences may give the last alone."""
+    if y.shape in ((*rows, outputs), (rows[0], outputs)):
+        return y.astype(dtype), False
+    if y.shape not in (rows, rows[:1]):
+        plain = "one target each" if outputs == 1 else "class indices"
+        raise ValueError(
+            f"y has shape {y.shape}, but a net with {outputs} outputs needs {(*rows, outputs)}, "
+            f"or {rows} for {plain}. Targets are never broadcast."
+        )
+    if outputs == 1:
+        return y[..., None].astype(dtype), False
+    strays = y[(y != np.floor(y)) | (y < 0) | (y >= outputs)]
+    if len(strays):
+        raise ValueError(
+            f"y holds the class index {strays[0]:g}, but a net with {outputs} outputs knows the "
+            f"whole numbers 0 to {outputs - 1}. For other targets, y needs {(*rows, outputs)}."
+        )
+    return (y[..., None] == np.arange(outputs)).astype(dtype), True
+
+
+def _check_targets(targets: Array, loss: Loss) -> None:
+    low, high = targets.min(), targets.max()
+    if loss in (CROSS_ENTROPY, BINARY_CROSS_ENTROPY) and (low < 0 or high > 1):
+        raise ValueError(
+            f"{loss} needs targets from 0 to 1, but y runs from {low:g} to {high:g}. For more "
+            "classes give the net an output for each; for numbers use mse and identity outputs."
+        )
+    shares = loss == CROSS_ENTROPY and targets.shape[-1] > 1
+    if shares and np.abs(targets.sum(axis=-1) - 1).max() > 1e-4:
+        raise ValueError(
+            "cross_entropy needs class indices or rows of y that sum to 1. "
+            "For labels that can overlap, use sigmoid outputs and binary_cross_entropy."
+        )
+    if loss == LOSSES["hinge"] and not np.isin(targets, (-1, 0, 1)).all():
+        raise ValueError(f"hinge needs targets of 1 and 0 (or -1), but y runs {low:g} to {high:g}.")

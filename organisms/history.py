@@ -1,0 +1,39 @@
+"""A run's history: named columns that grow by a row at a time and never change."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quarks import Array, locked
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Rows in blocks that merge like the digits of a binary counter.
+
+    Runs share their old blocks, so a new row costs no more late in a run than early.
+    """
+
+    blocks: tuple[dict[str, Array], ...] = ()
+
+    def add(self, **row: Any) -> "Log":
+        blocks = [*self.blocks, {name: np.array([value]) for name, value in row.items()}]
+        while len(blocks) > 1 and _rows(blocks[-1]) >= _rows(blocks[-2]):
+            blocks[-2:] = [_join(blocks[-2:])]
+        return Log(tuple(blocks))
+
+    def columns(self) -> dict[str, Array]:
+        return {name: locked(column) for name, column in _join(self.blocks).items()}
+
+    def last(self) -> dict[str, Any]:
+        return {name: column[-1].copy() for name, column in self.blocks[-1].items()}
+
+
+def _rows(block: dict[str, Array]) -> int:
+    return len(next(iter(block.values())))
+
+
+def _join(blocks: Any) -> dict[str, Array]:
+    names = blocks[0] if blocks else ()
+    return {name: np.concatenate([block[name] for block in blocks]) for name in names}
