@@ -1,0 +1,1 @@
+"""Training by evolution: operators, strategies, fitnesses and the search itself."""

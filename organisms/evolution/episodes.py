@@ -1,0 +1,72 @@
+"""Episodes on the NumPy engine: all at once, with an array entry for each."""
+
+from typing import Any
+
+import numpy as np
+
+from organisms.evolution.tallies import count_in
+from organisms.evolution.task import Task
+from organisms.network import Net
+from organisms.signals import first_memories, propagate
+from quarks import Array
+
+_WEIGHTS_AT_ONCE = 2**21  # what a last-level cache holds
+
+
+def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
+    """The record of each net's episode from each start, (P, S, K)."""
+    jobs = np.arange(len(nets) * len(starts))
+    groups = np.array_split(
+        jobs, min(len(jobs), -(-nets.weights.size * len(starts) // _WEIGHTS_AT_ONCE))
+    )
+    with np.errstate(all="ignore"):  # finished episodes may drift on until they are dropped
+        records = [_play(task, nets, starts, group, tally) for group in groups]
+    return np.concatenate(records).reshape(len(nets), len(starts), -1)
+
+
+def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Array:
+    records = np.zeros((len(jobs), 2 + 2 * task.inputs * tally))
+    lanes = _two_or_more(np.arange(len(jobs)))
+    players, state = _players(nets, jobs[lanes] // len(starts)), starts[jobs[lanes] % len(starts)].T
+    memories, alive = first_memories(players, (len(lanes), 1)), np.ones(len(lanes), bool)
+    record = np.zeros((records.shape[1], len(lanes)))
+
+    for steps in range(1, task.steps + 1):
+        state = tuple(_array(x, len(lanes)) for x in state)
+        seen = np.array([_array(x, len(lanes)) for x in task.observe(state)])
+        if tally:
+            means, squares = record[2:].reshape(2, task.inputs, -1)
+            means[:], squares[:] = count_in(steps, means, squares, seen)
+        y, memories, _ = propagate(players, seen.T[:, None], memories)
+        state, reward, done = task.advance(state, list(y[:, 0].T.astype(np.float64)))
+        record[0] += reward
+
+        ended = alive & done if steps < task.steps else alive
+        if ended.any():
+            record[1] = steps
+            records[lanes[ended]], alive = record.T[ended], alive & ~ended
+            if not alive.any():
+                break
+            if len(lanes) > 16 and alive.sum() <= len(lanes) // 2:
+                keep = _two_or_more(np.flatnonzero(alive))
+                state = [_array(x, len(lanes))[keep] for x in state]
+                memories = [None if memory is None else memory[keep] for memory in memories]
+                lanes, alive, record = lanes[keep], alive[keep], record.take(keep, axis=1)
+                players = _players(players, keep)
+    return records
+
+
+def _players(nets: Net, rows: Array) -> Net:
+    """The episodes become the fastest axis in memory, so NumPy's inner loops run over them."""
+    return Net(nets.anatomy, np.asfortranarray(nets.weights[rows]))
+
+
+def _two_or_more(lanes: Array) -> Array:
+    """NumPy sums a lone lane in another order, which would change its last bits."""
+    return lanes.repeat(2) if len(lanes) == 1 else lanes
+
+
+def _array(x: Any, lanes: int) -> Array:
+    if type(x) is np.ndarray and x.ndim == 1 and x.dtype == np.float64:
+        return x
+    return np.full(lanes, x, np.float64)

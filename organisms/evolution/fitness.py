@@ -1,0 +1,129 @@
+"""A fitness says how good a net is. This is what `evolve` needs to know about one."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from organisms.network import Net, as_population, checked
+from quarks import Array
+
+FitnessLike = Callable[[Net, int], Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitness:
+    """Call it like any fitness, `fitness(net, seed)`. A population gives (P,)."""
+
+    deterministic: bool = False
+    relative: bool = False
+    engine: str = "numpy"
+
+    normalize = False  # whether `play` also reports what the nets saw
+
+    def __call__(self, net: Net, seed: int = 0) -> Any:
+        nets = as_population(checked(net, "A fitness"))
+        scores = self.fitted(nets).play(nets, [seed])[:, 0, 0]
+        return scores if net.is_population else float(scores[0])
+
+    def fitted(self, net: Net) -> Fitness:
+        """Itself, checked against this net, with its engine chosen."""
+        return self
+
+    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
+        """A record for each net and seed, (P, S, K), whose first number is the score."""
+        raise NotImplementedError
+
+    def grain(self, total: int, workers: int) -> int:
+        """How many of `total` scores make one chunk, for this many `workers`, or here if 0.
+
+        Where chunks can change a score's last bits, `workers` must change nothing.
+        """
+        return -(-total // max(1, 4 * workers))
+
+    def samples(self) -> tuple[int, int, int]:
+        """How many seeds judge a champion, test it at the end, and confirm a target."""
+        return 16, 32, 100
+
+    def fingerprint(self) -> str | None:
+        """Of the data behind it, if there is any."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Single(Fitness):
+    function: FitnessLike
+
+    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
+        return np.array([[[self.score(net, seed)] for seed in seeds] for net in nets])
+
+    def score(self, net: Net, seed: int) -> float:
+        score = self.function(net, seed)
+        if isinstance(score, float):
+            return score
+        advice = "A fitness must return one number (for a whole population, wrap it in batched)"
+        return float(_numbers(score, (), advice))
+
+
+@dataclass(frozen=True, eq=False)
+class Batched(Fitness):
+    function: FitnessLike
+
+    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
+        advice = f"A batched fitness must return a number for each net, shape ({len(nets)},)"
+        scores = [_numbers(self.function(nets, seed), (len(nets),), advice) for seed in seeds]
+        return np.stack(scores, axis=1)[..., None]
+
+    def grain(self, total: int, workers: int) -> int:
+        return total if self.relative else max(32, -(-total // 8))
+
+
+def batched(function: FitnessLike, *, relative: bool = False) -> Fitness:
+    """Declare that `function(nets, seed)` scores a population at once, and returns (P,).
+
+    Rows must not depend on each other, since a population may come in chunks. With `relative`,
+    as in self-play, they may: it is never split, and `evolve` then needs a `judge`.
+    """
+    fitness = as_fitness(function)
+    if isinstance(fitness, Single):
+        return Batched(fitness.function, deterministic=fitness.deterministic, relative=relative)
+    return replace(fitness, relative=relative or fitness.relative)
+
+
+def deterministic(function: FitnessLike) -> Fitness:
+    """Declare that the score does not depend on the seed, so no champion checks are spent."""
+    return replace(as_fitness(function), deterministic=True)
+
+
+def as_fitness(function: FitnessLike) -> Fitness:
+    if isinstance(function, Fitness):
+        return function
+    if not callable(function):
+        hint = " Wrap a task in rollout(task)." if hasattr(function, "outputs") else ""
+        kind = type(function).__name__
+        raise TypeError(f"A fitness is a function of (net, seed), but got a {kind}.{hint}")
+    signature = inspect.signature(function)
+    try:
+        signature.bind("net", "seed")
+    except TypeError:
+        raise TypeError(
+            f"A fitness takes two arguments, (net, seed), but this one takes {signature}. "
+            "It may ignore the seed."
+        ) from None
+    return Single(function)
+
+
+def _numbers(result: Any, shape: tuple[int, ...], advice: str) -> Array:
+    array = np.asarray(result)
+    if array.shape != shape or array.dtype.kind not in "biuf":
+        found = f"shape {array.shape}" if array.ndim else repr(result)
+        raise WrongReturn(f"{advice}, but it returned {found}.")
+    return array.astype(np.float64)
+
+
+class WrongReturn(TypeError, ValueError):
+    """A mistake in the program, never a net's own failure."""

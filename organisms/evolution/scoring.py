@@ -1,0 +1,131 @@
+"""Score nets on seeds, chunk by chunk, here or on an executor, with the same bits either way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
+from organisms.network import Net, as_population, checked
+from organisms.watching import attach
+from quarks import Array
+from quarks.checks import whole
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Played = tuple[Array, int]  # the records, and how many of them are failures
+
+
+def evaluate(
+    nets: Net,
+    fitness: FitnessLike,
+    seeds: Sequence[int] = (0,),
+    *,
+    executor: Executor | None = None,
+) -> Any:
+    """The mean score over the seeds: a float for one net, or (P,) for a population."""
+    population = as_population(checked(nets, "evaluate"))
+    if not np.iterable(seeds) or not len(seeds):
+        raise ValueError(f"seeds must list at least one seed, as in range(10), but got {seeds!r}.")
+    scorer = Scorer(as_fitness(fitness).fitted(population), executor)
+    means = mean(scorer.scores(population, [whole("A seed", seed, 0) for seed in seeds]))
+    return means if nets.is_population else float(means[0])
+
+
+def mean(scores: Array) -> Any:
+    """Over the last axis. Equal scores give that very score, however many there are."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where((scores == scores[..., :1]).all(-1), scores[..., 0], scores.mean(-1))
+
+
+@dataclass
+class Scorer:
+    """Plays a fitness, and counts. If `forgiving`, what fails scores NaN and does not raise."""
+
+    fitness: Fitness
+    executor: Executor | None = None
+    forgiving: bool = False
+    evaluations: int = 0
+    failures: int = 0
+
+    def scores(self, nets: Net, seeds: Sequence[int]) -> Array:
+        return np.ascontiguousarray(self.records(nets, seeds)[..., 0])
+
+    def records(self, nets: Net, seeds: Sequence[int]) -> Array:
+        workers = getattr(self.executor, "_max_workers", 4) if self.executor else 0
+        grain = self.fitness.grain(len(nets) * len(seeds), workers)
+        records, failures = self._in_chunks(nets, seeds, grain)
+        self.evaluations += len(nets) * len(seeds)
+        self.failures += failures
+        return records
+
+    def _in_chunks(self, nets: Net, seeds: Sequence[int], grain: int) -> Played:
+        rows = len(nets) if self.fitness.relative else min(len(nets), grain)
+        columns = max(1, grain // rows)
+        chunks = [
+            (Net(nets.anatomy, nets.weights[row : row + rows]), seeds[column : column + columns])
+            for row in range(0, len(nets), rows)
+            for column in range(0, len(seeds), columns)
+        ]
+        futures = [
+            self.executor.submit(_play, self.fitness, *chunk, self.forgiving)
+            if self.executor
+            else None
+            for chunk in chunks
+        ]
+        try:
+            played = [self._result(f, *chunk) for f, chunk in zip(futures, chunks, strict=True)]
+        finally:
+            for future in filter(None, futures):
+                future.cancel()
+        across = len(range(0, len(seeds), columns))
+        return _join([records for records, _ in played], across), sum(n for _, n in played)
+
+    def _result(self, future: Any, nets: Net, seeds: Sequence[int]) -> Played:
+        try:
+            played: Played = (
+                future.result() if future else _play(self.fitness, nets, seeds, self.forgiving)
+            )
+            return played
+        except WrongReturn:
+            raise
+        except Exception as error:
+            if hasattr(error, "seed"):  # the very call is known
+                raise
+            several = len(seeds) > 1 or (len(nets) > 1 and not self.fitness.relative)
+            if several and (self.forgiving or isinstance(error, TimeoutError)):
+                return self._in_chunks(nets, seeds, grain=1)  # to find out who is to blame
+            if self.forgiving:
+                return np.full((len(nets), 1, 1), np.nan), len(nets)
+            attach(error, net=nets[0] if len(nets) == 1 else nets, seed=seeds[0])
+            raise
+
+
+def _play(fitness: Fitness, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
+    if not isinstance(fitness, Single):
+        return fitness.play(nets, seeds), 0
+    records, failures = np.full((len(nets), len(seeds), 1), np.nan), 0
+    for row, net in enumerate(nets):
+        for column, seed in enumerate(seeds):
+            try:
+                records[row, column] = fitness.score(net, seed)
+            except Exception as error:
+                if not forgiving or isinstance(error, WrongReturn):
+                    attach(error, net=net, seed=seed)
+                    raise
+                failures += 1
+    return records, failures
+
+
+def _join(parts: list[Array], across: int) -> Array:
+    """The chunks' records as one array. A failure's single NaN fills its whole record."""
+    if len(parts) == 1:
+        return parts[0]
+    depth = max(part.shape[-1] for part in parts)
+    parts = [np.broadcast_to(part, (*part.shape[:2], depth)) for part in parts]
+    bands = [parts[first : first + across] for first in range(0, len(parts), across)]
+    return np.concatenate([np.concatenate(band, axis=1) for band in bands])

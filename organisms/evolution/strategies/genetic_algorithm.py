@@ -1,0 +1,115 @@
+"""The genetic algorithm: select parents, cross them, mutate the children, and keep an elite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from organisms.evolution import mutation, selection
+from organisms.evolution.scores import best_first
+from organisms.evolution.strategies.contract import Search, State, Strategy
+from quarks import Array, derive, frozen, generator, normal
+from quarks.checks import whole
+
+Operator = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Genetic(Search):
+    elite: int
+    select: Operator | None
+    crossover: Operator | None
+    mutate: Operator | None
+
+    def sample(self, state: State, seed: int) -> Array:
+        centre = state["centre"]
+        brood = np.empty((self.size(len(centre)), len(centre)), centre.dtype)
+        if "parents" not in state:
+            brood[:] = centre
+            brood[1:] += self.scale * normal(generator(seed, "founders"), brood[1:].shape)
+            return brood
+        parents, scores = state["parents"], state["scores"]
+        elite = best_first(scores)[: self.elite]
+        brood[: len(elite)], children = parents[elite], brood[len(elite) :]
+        couples = self._couples(scores, len(children), derive(seed, "select"))
+        self._cross(children, parents, couples, derive(seed, "crossover"))
+        self._mutate(children, derive(seed, "mutate"))
+        return brood
+
+    def learn(self, state: State, candidates: Array, scores: Array) -> State:
+        parents = frozen(candidates) if _can_change(candidates) else candidates
+        return {"parents": parents, "scores": scores, "centre": parents[best_first(scores)[0]]}
+
+    def _couples(self, scores: Array, children: int, seed: int) -> Array:
+        count = children + children % 2
+        if self.select is None:
+            return selection.select(scores, count, seed=seed, size=8).reshape(-1, 2)
+        chosen = self.select(np.where(np.isnan(scores), -np.inf, scores), count, seed=seed)
+        chosen = _returned("select", chosen, (count,))
+        if chosen.dtype.kind not in "iu" or chosen.min() < 0 or chosen.max() >= len(scores):
+            raise ValueError(f"select must return indices below {len(scores)}, but gave {chosen}.")
+        return chosen.reshape(-1, 2)
+
+    def _cross(self, children: Array, parents: Array, couples: Array, seed: int) -> None:
+        size = parents.shape[1]
+        if self.crossover is not None:
+            twins = self.crossover(parents[couples[:, 0]], parents[couples[:, 1]], seed=seed)
+            first, second = _returned("crossover", twins, (2, len(couples), size))
+            children[0::2], children[1::2] = first, second[: len(children) // 2]
+            return
+        # One-point crossover, written straight into the brood: each weight is copied once.
+        rng = generator(seed, "cuts")
+        cuts = np.where(rng.random(len(couples)) < 0.7, rng.integers(1, size + 1, len(couples)), 0)
+        heads, tails = couples.ravel().tolist(), couples[:, ::-1].ravel().tolist()
+        for child, head, tail, cut in zip(
+            children, heads, tails, cuts.repeat(2).tolist(), strict=False
+        ):
+            child[:cut], child[cut:] = parents[head, :cut], parents[tail, cut:]
+
+    def _mutate(self, children: Array, seed: int) -> None:
+        if self.mutate is not None:
+            children[:] = _returned("mutate", self.mutate(children, seed=seed), children.shape)
+        else:
+            rate = children.shape[1] ** -0.5
+            mutation.nudge(children.reshape(-1), rate, self.scale, "gaussian", generator(seed))
+
+
+def genetic(
+    population: int = 128,
+    scale: float = 0.5,
+    *,
+    elite: int | None = None,
+    select: Operator | None = None,
+    crossover: Operator | None = None,
+    mutate: Operator | None = None,
+) -> Strategy:
+    """A genetic algorithm, whose first generation is the given weights plus noise of `scale`.
+
+    The `elite`, by default the best sixteenth, goes on unchanged, and is scored afresh. The rest
+    come from tournaments of 8, one-point crossover in 7 of 10 couples, and Gaussian noise of
+    `scale` on about sqrt(D) of their D weights. Your own operators are called as
+    `select(scores, count, seed=)`, `crossover(mothers, fathers, seed=)` and
+    `mutate(children, seed=)`, on whole matrices.
+    """
+    population = whole("population", population, 2)
+    elite = max(1, population // 16) if elite is None else whole("elite", elite, 0)
+    if elite >= population:
+        raise ValueError(f"An elite of {elite} leaves no children in a population of {population}.")
+    for name, operator in {"select": select, "crossover": crossover, "mutate": mutate}.items():
+        if operator is not None and not callable(operator):
+            raise TypeError(
+                f"{name} must be a function, such as functools.partial({name}, method=...), "
+                f"but got {operator!r}."
+            )
+    return Genetic(population, scale, elite, select, crossover, mutate)
+
+
+def _returned(operator: str, result: Any, shape: tuple[int, ...]) -> Array:
+    if np.shape(result) != shape:
+        raise ValueError(f"{operator} must return shape {shape}, but gave {np.shape(result)}.")
+    return np.asarray(result)
+
+
+def _can_change(array: Array) -> bool:
+    return bool(array.flags.writeable or getattr(array.base, "flags", array.flags).writeable)
