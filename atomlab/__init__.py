@@ -1,0 +1,20 @@
+"""The lab: tasks, files, workers, tables, pictures and export. All that touches the world."""
+
+from atomlab import tasks
+from atomlab.files import load, load_notes, save
+from atomlab.gym import from_gym
+from atomlab.monitoring import checkpoint, monitor
+from atomlab.parallel import cluster, workers
+
+__version__ = "0.1.0"
+__all__ = [
+    "checkpoint",
+    "cluster",
+    "from_gym",
+    "load",
+    "load_notes",
+    "monitor",
+    "save",
+    "tasks",
+    "workers",
+]

@@ -1,0 +1,5 @@
+import sys
+
+from atomlab.cli import main
+
+sys.exit(main())

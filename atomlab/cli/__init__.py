@@ -1,0 +1,75 @@
+"""The command line. Each command is a module with `configure(parser)` and `execute(args)`.
+
+A command's docstring is its help: a line that says what it does, and then examples.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import atomlab
+from atomlab.cli import (
+    evolve_command,
+    export_command,
+    list_command,
+    predict_command,
+    resume_command,
+    show_command,
+    train_command,
+)
+
+COMMANDS = {
+    "evolve": evolve_command,
+    "train": train_command,
+    "predict": predict_command,
+    "resume": resume_command,
+    "show": show_command,
+    "export": export_command,
+    "list": list_command,
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        COMMANDS[args.command].execute(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `atomlab predict ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        print("atomlab:", *(str(error) or type(error).__name__).split(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("atomlab: interrupted. `atomlab resume DIR` carries a run on.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        prog="atomlab",
+        description="Train neural networks by evolution or backprop.",
+        epilog="example: atomlab evolve cartpole",
+    )
+    parser.add_argument("--version", action="version", version=f"atomlab {atomlab.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        summary, _, examples = (module.__doc__ or "").partition("\n\n")
+        module.configure(
+            commands.add_parser(
+                name,
+                help=summary,
+                description=summary,
+                epilog=examples,
+                formatter_class=argparse.RawDescriptionHelpFormatter,
+            )
+        )
+    return parser

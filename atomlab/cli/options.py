@@ -1,0 +1,81 @@
+"""Options and output that several commands share."""
+
+import argparse
+import json
+import math
+import re
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from atomlab.files import load, load_notes
+from atomlab.monitoring import RUN, Monitor, monitor
+from atomlab.parallel import cluster, workers
+
+
+def layer_sizes(text: str) -> list[int]:
+    """For --hidden: "16,16", or "0" for no hidden layer."""
+    if text.strip() in ("", "0"):
+        return []
+    if not re.fullmatch(r"\s*[1-9]\d*\s*(,\s*[1-9]\d*\s*)*", text):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 16,16, or 0, but got {text!r}")
+    return [int(size) for size in text.split(",")]
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    parser.add_argument("--overwrite", action="store_true", help="replace a run already in DIR")
+
+
+def add_reporting(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--every", type=float, default=30, metavar="SECONDS", help="between checkpoints (30)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+
+def add_executor(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--workers", type=int, metavar="N", help="score in N processes")
+    group.add_argument("--cluster", metavar="ADDRESS", help="score on a Dask cluster")
+
+
+def executor(args: argparse.Namespace) -> AbstractContextManager[Any]:
+    if args.cluster is not None:
+        return cluster(args.cluster)
+    return nullcontext() if args.workers is None else workers(args.workers)
+
+
+def new_monitor(args: argparse.Namespace, name: str, notes: dict[str, Any]) -> Monitor:
+    """For --out, or else for the first of runs/NAME, runs/NAME-2, ... that is free."""
+    stem = re.sub(r"[^\w-]+", "-", name)
+    choices = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
+    folder = args.out or next(choice for choice in choices if not choice.exists())
+    return monitor(folder, every=args.every, overwrite=args.overwrite, notes=notes)
+
+
+def saved_run(folder: Path) -> tuple[Any, dict[str, Any]]:
+    """The run in a folder, and what the command that made it noted down."""
+    if not (folder / RUN).exists():
+        raise FileNotFoundError(
+            f"{folder} holds no {RUN}. Name the folder that evolve or train wrote to."
+        )
+    notes = load_notes(folder / RUN)
+    return load(folder / RUN), notes if isinstance(notes, dict) else {}
+
+
+def report(args: argparse.Namespace, watch: Monitor, result: dict[str, Any], text: str) -> None:
+    """Print a finished run's result, as `text` or as JSON, and say where it is saved."""
+    saved = watch.saved is watch.latest
+    if args.json:
+        plain = {k: None if _not_finite(v) else v for k, v in result.items()}
+        print(json.dumps(plain | {"out": str(watch.folder)}))
+    else:
+        print(text + (f"\nSaved in {watch.folder}" if saved else ""))
+    if not saved:
+        raise OSError(f"The result is not saved. Make room, then: atomlab resume {watch.folder}")
+
+
+def _not_finite(value: Any) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)

@@ -1,0 +1,32 @@
+"""Carry on a run from its last checkpoint.
+
+examples:
+  atomlab resume runs/cartpole                      finish its budget
+  atomlab resume runs/cartpole --generations 50     50 more, even if it is solved
+"""
+
+import argparse
+from pathlib import Path
+
+from atomlab.cli import evolve_command, options, task_names
+from atomlab.monitoring import monitor
+from organisms import Run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the folder that evolve or train wrote to")
+    add("--generations", type=int, metavar="N", help="more generations, for evolution")
+    add("--epochs", type=int, metavar="N", help="more epochs, for backprop")
+    add("--task", help=f"needed for file.py:name; else the run's own ({task_names.HELP})")
+    add("--engine", metavar="E", help="numpy or compiled (the run's own)")
+    options.add_executor(parser)
+    options.add_reporting(parser)
+
+
+def execute(args: argparse.Namespace) -> None:
+    run, notes = options.saved_run(args.folder)
+    watch = monitor(args.folder, every=args.every)
+    if not isinstance(run, Run):
+        raise ValueError("This run was made in Python. Carry it on there, with resume(run, x, y).")
+    evolve_command.carry_on(args, run, notes, watch)

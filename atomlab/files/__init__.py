@@ -1,0 +1,48 @@
+"""Nets, runs and strategy states as safetensors files that hold no code."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from atomlab.files import container
+from atomlab.files.disk import write_atomically
+from atomlab.files.trees import Decoder, Encoder, MissingCustom
+from organisms import Net, Run, Training
+
+PathLike = str | os.PathLike[str]
+
+
+def save(path: PathLike, thing: Net | Run | Training | dict[str, Any], notes: Any = None) -> None:
+    """Write a net, a population, a run or a strategy's state. The write is atomic and synced.
+
+    `notes` is any JSON data of your own, which `load_notes` gives back.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"save takes the path first, save(path, net), not a {type(path).__name__}.")
+    write_atomically(Path(path), to_bytes(thing, notes))
+
+
+def load(path: PathLike, custom: Mapping[str, Any] | None = None) -> Any:
+    """What `save` wrote. `custom` supplies your own layers, activations and functions by name."""
+    header, tensors = container.unpack(Path(path))
+    try:
+        return Decoder(tensors, custom or {}).decode(header["content"])
+    except MissingCustom as error:
+        raise ValueError(
+            f"{path} uses your own {error}, and files hold no code. "
+            f"Pass it in: load(path, custom={{'{error}': {error}}})."
+        ) from None
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{path} does not describe a valid net, run or state: {error}") from error
+
+
+def load_notes(path: PathLike) -> Any:
+    """The `notes` that were saved in this file, or None."""
+    return container.unpack(Path(path))[0].get("notes")
+
+
+def to_bytes(thing: Any, notes: Any = None) -> bytes:
+    encoder = Encoder()
+    content = encoder.encode(thing, "")
+    return container.pack({"content": content, "notes": notes}, encoder.tensors)

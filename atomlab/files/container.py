@@ -1,0 +1,52 @@
+"""The envelope: tensors, and one JSON header with a format version and a checksum over it all."""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from quarks import Array
+
+FORMAT = 1
+
+
+def pack(header: dict[str, Any], tensors: dict[str, Array]) -> bytes:
+    text = json.dumps({"format": FORMAT} | header)
+    return safetensors.numpy.save(tensors, {"atomlab": _checksum(text, tensors) + text})
+
+
+def unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    if not path.is_file():
+        inside = f" Did you mean {path / 'net.safetensors'}?" if path.is_dir() else ""
+        raise FileNotFoundError(f"There is no file at {path}.{inside}")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            entry = (file.metadata() or {}).get("atomlab")
+            tensors = {name: file.get_tensor(name) for name in (file.keys() if entry else ())}
+        header = json.loads(entry[64:]) if entry else {}
+        version = header.get("format")
+    except (SafetensorError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is cut short, damaged, or not a file from atomlab.save ({error})."
+        ) from None
+    if not entry:
+        raise ValueError(f"{path} is a safetensors file, but not one from atomlab.save.")
+    if isinstance(version, int) and version > FORMAT:
+        raise ValueError(
+            f"{path} has format version {version}, and this atomlab reads up to {FORMAT}. "
+            "Upgrade it: pip install --upgrade atomlab"
+        )
+    if version != FORMAT or entry[:64] != _checksum(entry[64:], tensors):
+        raise ValueError(f"{path} is damaged or edited: its checksum is wrong. Use another copy.")
+    return header, tensors
+
+
+def _checksum(text: str, tensors: dict[str, Array]) -> str:
+    digest = sha256(text.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(json.dumps([name, tensor.dtype.name, tensor.shape]).encode())
+        digest.update(tensor.reshape(-1).data)
+    return digest.hexdigest()

@@ -1,0 +1,187 @@
+"""A watcher that shows a run's progress and keeps it safe in a folder."""
+
+import csv
+import io
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from atomlab.files import PathLike, container, load, to_bytes
+from atomlab.files.disk import DRAFTS, write_atomically
+from organisms import Run, Training
+from quarks.checks import number
+
+RUN, NET, HISTORY = "run.safetensors", "net.safetensors", "history.csv"
+
+AnyRun = Run | Training
+
+
+class Monitor:
+    def __init__(
+        self, folder: Path | None, every: float, progress: bool | None, overwrite: bool, notes: Any
+    ) -> None:
+        self.folder, self.every, self.progress = folder, every, progress
+        self.overwrite, self.notes = overwrite, notes
+        self.latest: AnyRun | None = None  # the last run seen
+        self.saved: AnyRun | None = None  # the last run written whole
+        self._due, self._watching = 0.0, False
+        self._bar: Any = None
+
+    @contextmanager
+    def watching(self, run: AnyRun) -> Iterator["Monitor"]:
+        """Hold the folder for a run that starts as `run`. The trainers call this."""
+        with ExitStack() as stack:
+            if self.folder is not None:
+                to_bytes(run, self.notes)  # what cannot be saved is refused now, not hours later
+                stack.enter_context(_locked(self.folder))
+                self._claim(self.folder, run)
+                stack.enter_context(_polite_termination())
+                stack.callback(self._checkpoint)
+            if self.progress or (self.progress is None and _someone_looks()):
+                self._bar = stack.enter_context(_bar(run))
+            stack.callback(vars(self).update, _watching=False, _bar=None)
+            self.latest, self._watching = run, True
+            self._checkpoint()
+            yield self
+
+    def __call__(self, run: AnyRun) -> None:
+        if not self._watching:  # called from the user's own watcher or loop
+            if run.stop or time.monotonic() >= self._due:
+                with self.watching(run):
+                    return
+            return
+        self.latest = run
+        if self._bar is not None:
+            figures = run.log.last()
+            shown = [name for name in figures if name.endswith(("score", "loss"))]
+            self._bar.set_postfix({name: np.mean(figures[name]) for name in shown}, refresh=False)
+            self._bar.update()
+        if time.monotonic() >= self._due:
+            self._checkpoint()
+
+    def _claim(self, folder: Path, run: AnyRun) -> None:
+        replacing = self.overwrite and self.saved is None
+        if not replacing and any((folder / name).exists() for name in (RUN, NET, HISTORY)):
+            header, tensors = (
+                container.unpack(folder / RUN) if (folder / RUN).exists() else ({}, {})
+            )
+            if not (header and _continues(run, tensors)) and not self.overwrite:
+                raise FileExistsError(
+                    f"{folder} already holds a run. Resume it, choose another folder, "
+                    "or replace it with overwrite=True (--overwrite on the command line)."
+                )
+            self.notes = header.get("notes") if self.notes is None else self.notes
+        for draft in folder.glob(DRAFTS):
+            draft.unlink()
+
+    def _checkpoint(self) -> None:
+        run = self.latest
+        if self.folder is None or run is None or run is self.saved:
+            return
+        try:
+            # The run goes first: the other two can be rebuilt from it.
+            write_atomically(self.folder / RUN, to_bytes(run, self.notes))
+            write_atomically(self.folder / NET, to_bytes(run.net, self.notes))
+            write_atomically(self.folder / HISTORY, _csv(run.history))
+            self.saved = run
+        except OSError as error:
+            print(
+                f"atomlab: could not write to {self.folder} ({error.strerror or error}). "
+                "The previous checkpoint is kept, and the run goes on.",
+                file=sys.stderr,
+            )
+        self._due = time.monotonic() + self.every
+
+
+def monitor(
+    folder: PathLike | None = None,
+    *,
+    every: float = 30.0,
+    progress: bool | None = None,
+    overwrite: bool = False,
+    notes: Any = None,
+) -> Monitor:
+    """For `watch=`: a progress bar and, with a `folder`, checkpoints.
+
+    It writes at the start, `every` so many seconds, at the end, and on an error, SIGINT or
+    SIGTERM. A folder that holds another run is refused, unless you say `overwrite`. The bar shows
+    in a terminal or notebook, unless `progress` says otherwise. `notes` go into the files.
+    """
+    path = None if folder is None else Path(folder)
+    return Monitor(path, number("every", every, 0), progress, overwrite, notes)
+
+
+def checkpoint(folder: PathLike, custom: Mapping[str, Any] | None = None) -> Any:
+    """The run that `monitor` left in this folder, or None if it has none yet."""
+    path = Path(folder) / RUN
+    return load(path, custom) if path.exists() else None
+
+
+def _continues(run: AnyRun, tensors: dict[str, Any]) -> bool:
+    """Whether the saved history is the beginning of this run's."""
+    history = {f"history.{name}": column for name, column in run.history.items()}
+    return all(
+        name in history and np.array_equal(history[name][: len(saved)], saved, equal_nan=True)
+        for name, saved in tensors.items()
+        if name.startswith("history.")
+    )
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise BlockingIOError(
+            f"Another run is writing to {folder}. Wait for it, or choose another folder."
+        ) from None
+    with held:
+        yield
+
+
+@contextmanager
+def _polite_termination() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that the last checkpoint gets written."""
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _someone_looks() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+def _bar(run: AnyRun) -> Any:
+    from tqdm import tqdm
+
+    if isinstance(run, Run):
+        return tqdm(initial=run.generation, total=run.plan.generations, unit="gen", leave=False)
+    return tqdm(initial=run.epoch, total=run.recipe.epochs, unit="epoch", leave=False)
+
+
+def _csv(history: dict[str, Any]) -> bytes:
+    """A population under backprop has a column for each net: loss_0, loss_1 and so on."""
+    columns = {
+        name if block.ndim == 1 else f"{name}_{index}": column.tolist()
+        for name, block in history.items()
+        for index, column in enumerate(np.atleast_2d(block.T))
+    }
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([columns, *zip(*columns.values(), strict=True)])
+    return text.getvalue().encode()

@@ -1,0 +1,30 @@
+"""The built-in tasks, by name."""
+
+from atomlab.tasks import acrobot, cannon, cartpole, double_pole, mountaincar, pendulum, sweepers
+from organisms import Task
+from quarks.checks import known
+
+_TASKS = {
+    task.name: task
+    for task in (
+        cartpole.TASK,
+        acrobot.TASK,
+        mountaincar.TASK,
+        mountaincar.CONTINUOUS,
+        pendulum.TASK,
+        double_pole.TASK,
+        double_pole.BLIND,
+        sweepers.TASK,
+        cannon.TASK,
+    )
+}
+
+
+def names() -> list[str]:
+    """The names that `get` knows."""
+    return list(_TASKS)
+
+
+def get(name: str) -> Task:
+    """A built-in task, such as "cartpole"."""
+    return _TASKS[known("task", name, _TASKS)]

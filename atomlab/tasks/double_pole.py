@@ -1,0 +1,105 @@
+"""Two poles on one cart, as in Gomez, Schmidhuber and Miikkulainen 2008.
+
+The state is the cart's place and speed, then the long and the short pole's angle and spin.
+"""
+
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from atomlab.tasks.physics import State, Stepped, runge_kutta
+from organisms import Net, Task, deterministic, evaluate, rollout
+from organisms.evolution.fitness import Fitness
+
+CART, GRAVITY, FRICTION, DT = 1.0, -9.8, 2e-6, 0.01
+POLES = ((0.1, 0.5), (0.01, 0.05))  # mass and half-length
+TRACK, TILT = 2.4, np.radians(36)
+LEANING = (0.0, 0.0, np.radians(4), 0.0, 0.0, 0.0)
+WINDOW = 100  # the last steps, over which the blind task measures wobble
+
+
+def rates(force: Any, state: State) -> State:
+    mass, leans = CART, []
+    for (m, length), angle, spin in zip(POLES, state[2::2], state[3::2], strict=True):
+        sin, cos = np.sin(angle), np.cos(angle)
+        pull = FRICTION / (m * length) * spin + GRAVITY * sin
+        force = force + m * length * spin**2 * sin + 0.75 * m * pull * cos
+        mass = mass + m * (1 - 0.75 * cos**2)
+        leans.append((cos, pull, length))
+    speeding = force / mass
+    long, short = (-0.75 / length * (speeding * cos + pull) for cos, pull, length in leans)
+    return state[1], speeding, state[3], long, state[5], short
+
+
+def step(state: State, action: Any) -> Stepped:
+    for _ in range(2):
+        state = runge_kutta(partial(rates, action[0]), state, DT)
+    fallen = (np.abs(state[0]) > TRACK) | (np.maximum(np.abs(state[2]), np.abs(state[4])) > TILT)
+    return state, np.where(fallen, 0.0, 1.0), fallen
+
+
+def observe(state: State) -> State:
+    return [x / size for x, size in zip(state, (4.8, 2, 0.52, 2, 0.52, 2), strict=True)]
+
+
+def observe_blind(state: State) -> State:
+    return observe(state[:6])[::2]
+
+
+def blind_step(state: State, action: Any) -> Stepped:
+    """The rewards add up to Gruau's fitness: 0.1 t / 1000 + 0.9 * 0.75 / the window's wobble."""
+    (steps, paid), window = state[6:8], state[8:]
+    cart, stood, fallen = step(state[:6], action)
+    window = (*window[1:], sum(np.abs(x) for x in cart[:4]))
+    steps = steps + stood
+    earned = 0.1 * steps / 1000 + np.where(steps < WINDOW, 0.0, 0.9 * 0.75 / sum(window))
+    return (*cart, steps, earned, *window), earned - paid, fallen
+
+
+TASK = Task(
+    name="double-pole",
+    inputs=6,
+    outputs=1,
+    bounds=((-10.0, 10.0),),
+    start=lambda rng: LEANING,
+    observe=observe,
+    step=step,
+    steps=100_000,
+    target=100_000.0,
+    deterministic=True,
+)
+BLIND = replace(
+    TASK,
+    name="double-pole-blind",
+    inputs=3,
+    start=lambda rng: LEANING + (0.0,) * (2 + WINDOW),
+    observe=observe_blind,
+    step=blind_step,
+    steps=1000,
+    target=None,
+)
+
+
+def generalization(engine: str = "auto") -> Fitness:
+    """The judge for the blind task: from how many of 625 starts a net lasts 1,000 steps.
+
+    A net that does not last 100,000 steps from the usual start scores the share that it does
+    last, which is below 1. A score of 200 counts as solved.
+    """
+    endurance = rollout(replace(TASK, inputs=3, observe=observe_blind), engine=engine)
+    shares = (-0.9, -0.5, 0.0, 0.5, 0.9)
+    grid = np.array(list(product(shares, repeat=4))) * (2.16, 1.35, 0.0628, 0.1501)
+    short = replace(TASK, inputs=3, observe=observe_blind, steps=1000)
+    trial = rollout(short, engine=engine)
+
+    def judge(net: Net, seed: int) -> float:
+        lasted = evaluate(net, endurance) / TASK.steps
+        if not lasted >= 1:
+            return float(lasted)
+        returns = trial.returns(net, np.pad(grid, ((0, 0), (0, 2))))
+        return max(1.0, float((returns == short.steps).sum()))
+
+    return deterministic(judge)
