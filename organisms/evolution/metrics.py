@@ -1,6 +1,7 @@
 """Scores with no gradient, which only evolution can climb."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 

@@ -1,0 +1,136 @@
+"""Hold your own layers, activations and losses to the library's laws.
+
+`nets`, `weights` and `inputs` are the Hypothesis strategies that our own tests use.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from atomlab.extras import require
+from atoms import gaussian, leaky_relu, saturating
+from molecules import Layer, dense, dropout, normalize, radial, recurrent
+from organisms import Loss, Net, getWeights, gradient, populate, putWeights, stack, unroll
+from quarks import Array, generator
+
+KINDS = ("dense", "recurrent", "radial", "normalize", "dropout")
+SMOOTH = ("identity", "tanh", "sigmoid", "softmax", "relu", leaky_relu(0.1), saturating(0.7))
+
+
+def nets(
+    dtype: Any = None,
+    memory: bool | None = None,
+    population: bool | None = False,
+    smooth: bool = False,
+    kinds: Sequence[str] = KINDS,
+) -> Any:
+    """Small nets of these `kinds` of layers. An argument that is None is drawn too.
+
+    `smooth` leaves out the activations that jump, where rounding can change an output wholly.
+    """
+    st = require("hypothesis.strategies", "dev")
+    sizes, seeds = st.integers(1, 6), st.integers(0, 2**32 - 1)
+    activations = st.sampled_from(SMOOTH if smooth else (*SMOOTH, "step", "sign"))
+    layers = {
+        "dense": st.builds(dense, sizes, activations, bias=st.booleans()),
+        "recurrent": st.builds(recurrent, sizes, activations, bias=st.booleans()),
+        "radial": st.builds(radial, sizes, st.just(gaussian(0.5)), p=st.sampled_from([1, 2, 3])),
+        "normalize": st.builds(normalize, st.floats(-2, 2), st.floats(0.5, 3)),
+        "dropout": st.builds(dropout, st.floats(0, 0.8)),
+    }
+    allowed = [layers[kind] for kind in kinds if memory is not False or kind != "recurrent"]
+
+    def build(draw: Any) -> Net:
+        hidden = draw(st.lists(st.one_of(allowed), max_size=3))
+        if memory:
+            hidden.insert(draw(st.integers(0, len(hidden))), draw(layers["recurrent"]))
+        precision = dtype or draw(st.sampled_from([np.float32, np.float64]))
+        net = stack(draw(sizes), *hidden, draw(layers["dense"]), seed=draw(seeds), dtype=precision)
+        many = draw(st.booleans()) if population is None else population
+        return populate(net, draw(st.integers(1, 7)), seed=draw(seeds)) if many else net
+
+    return st.composite(build)()
+
+
+def weights(net: Net) -> Any:
+    """Any weights that fit `net`, NaN, infinities and -0.0 among them."""
+    return require("hypothesis.extra.numpy", "dev").arrays(net.weights.dtype, net.weights.shape)
+
+
+def inputs(net: Net, *rows: int) -> Any:
+    """Inputs of moderate size, of shape (*rows, net.inputs)."""
+    seeds = require("hypothesis.strategies", "dev").integers(0, 2**32 - 1)
+    return seeds.map(lambda seed: generator(seed, "inputs").normal(size=(*rows, net.inputs)))
+
+
+def check_gradient(
+    net: Net, x: ArrayLike, y: ArrayLike, loss: str | Loss | None = None, **settings: Any
+) -> None:
+    """Raise AssertionError unless `gradient` agrees with finite differences, away from kinks."""
+    start, step = getWeights(net).astype(np.float64), 1e-6
+
+    def at(weights: Array) -> tuple[Any, Array]:
+        return gradient(putWeights(net, weights), x, y, loss=loss, **settings)
+
+    value, slope = at(start)
+    for index, claimed in enumerate(slope):
+        nudge = step * (np.arange(len(start)) == index)
+        sides = (at(start + nudge)[0] - value) / step, (value - at(start - nudge)[0]) / step
+        slack = 1e-7 * (1 + abs(value)) + 1e-5 * abs(claimed)
+        if not min(sides) - slack <= claimed <= max(sides) + slack:  # at a kink, the sides differ
+            raise AssertionError(
+                f"The slope at weight {index} is {claimed:.8g} by backprop, "
+                f"but {np.mean(sides):.8g} by finite differences."
+            )
+
+
+def check_layer(layer: Layer, inputs: int = 3, *, differentiable: bool = True) -> None:
+    """Raise AssertionError unless `layer`, fed `inputs` numbers, keeps the laws.
+
+    It must give the size it promises, change no argument, repeat itself, treat rows and nets
+    independently and, if `differentiable`, pull back the true slopes.
+    """
+    rng = generator(0, "check_layer")
+    for dtype, tolerance in ((np.float32, 1e-4), (np.float64, 1e-10)):
+        # The dense layer in front makes the slope at the layer's input count too.
+        population = populate(stack(2, dense(inputs, "tanh"), layer, dtype=dtype), 4, seed=0)
+        net, xs = population[0], rng.normal(size=(5, 3, 2))
+        _check_one_step(net, rng.normal(size=(5, inputs)).astype(dtype))
+        alone = np.stack([unroll(own, xs) for own in population])
+        rows = np.stack([unroll(net, sequence) for sequence in xs])
+        for law, left, right in (
+            ("give in a population what each net gives alone", unroll(population, xs), alone),
+            ("treat each row on its own", rows, alone[0]),
+        ):
+            _expect(np.allclose(left, right, tolerance, tolerance), layer, law)
+    if differentiable:
+        x = xs if net.anatomy.remembers else xs[:, 0]
+        y = rng.normal(size=(*x.shape[:-1], net.outputs))
+        check_gradient(net, x, y, "mse", seed=0)
+        slopes = [gradient(own, x, y, loss="mse")[1] for own in population]
+        together = gradient(population, x, y, loss="mse")[1]
+        _expect(np.allclose(together, slopes), layer, "pull back each net's own slopes")
+
+
+def _check_one_step(net: Net, x: Array) -> None:
+    layer, first = net.layers[-1], net.anatomy.memories[-1]
+    arrays = [x, *net.blocks[-1]] + ([] if first is None else [np.tile(first, (len(x), 1))])
+    for seed in (None, 1):
+        outputs = []
+        for _ in range(2):
+            copies = [array.astype(x.dtype) for array in arrays]
+            before = [copy.tobytes() for copy in copies]
+            own, memory = (copies[1:], None) if first is None else (copies[1:-1], copies[-1])
+            outputs.append(layer.apply(own, copies[0], memory, seed=seed)[0])
+            _expect([c.tobytes() for c in copies] == before, layer, "leave its arguments unchanged")
+        shape = (len(x), net.outputs)
+        _expect(outputs[0].shape == shape, layer, f"give the shape it promises, {shape}")
+        _expect(np.array_equal(*outputs), layer, "give the same result for the same arguments")
+        _expect(not np.shares_memory(*outputs), layer, "return a new array from each call")
+
+
+def _expect(kept: object, layer: Layer, law: str) -> None:
+    if not kept:
+        raise AssertionError(f"{layer} must {law}, but does not.")
