@@ -1,0 +1,31 @@
+"""Predict the label for each row of a table, as CSV on standard output.
+
+examples:
+  atomlab predict runs/penguins new.csv > predictions.csv
+  atomlab predict runs/penguins new.csv --probabilities
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from atomlab.cli.table_options import SPELLING, add_spelling, given, remarks
+from atomlab.files import load, load_notes
+from atomlab.monitoring import NET
+from atomlab.tables.predictions import as_csv, predict
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help=f"the folder that train wrote to, or its {NET}")
+    add("data", type=Path, metavar="DATA.csv", help="rows with the columns that the net learned")
+    add("--probabilities", action="store_true", help="add a column for each class")
+    add_spelling(parser)
+
+
+def execute(args: argparse.Namespace) -> None:
+    file = args.folder if args.folder.is_file() else args.folder / NET
+    net, notes = load(file), load_notes(file)
+    with remarks():
+        frame = predict(net, notes, args.data, **given(args, "probabilities", *SPELLING))
+    sys.stdout.buffer.write(as_csv(frame).encode())  # UTF-8, whatever the locale

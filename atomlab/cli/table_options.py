@@ -1,0 +1,34 @@
+"""What `train` and `predict` share: options on a file's spelling, and remarks on the file."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from atomlab.tables.sheets import DATE_ORDERS, DECIMALS, Remark
+
+SPELLING = ("missing", "decimal", "dates", "encoding")
+
+
+def add_spelling(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("where the file leaves it open").add_argument
+    add("--missing", action="append", metavar="WORD", help="also means an empty cell (repeatable)")
+    add("--decimal", choices=DECIMALS, help="the decimal mark, for numbers such as 1.234")
+    add("--dates", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user set."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+@contextmanager
+def remarks() -> Iterator[None]:
+    """Print each warning as one line, once the block has succeeded: an error stands alone."""
+    with warnings.catch_warnings(record=True, action="always", category=Remark) as caught:
+        yield
+    for warning in caught or ():
+        print(f"atomlab: {warning.message}", file=sys.stderr)
