@@ -23,6 +23,7 @@ from organisms import act, createNet, populate, putWeights, stack, unroll
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Werror"]
 C, CPP = ["cc", "-std=c99", *STRICT], ["c++", "-x", "c++", "-std=c++11", *STRICT]
 AWKWARD = ["*/", "/*/", "??/", "???/\n", '"q"', "back\\", "a\nb\r", "größe 猫", "\u202e1", "%s{0}"]
+TUNED = {f.name: f for f in (saturating(0.3), leaky_relu(0.2), gaussian(0.1), nearest(3))}
 NET = createNet(2, 3, 1, 2)
 
 PLAYER = """
@@ -108,11 +109,7 @@ def test_generated_nets_agree(play, tmp_path_factory, data):
 
 @both_formats
 @both_precisions
-@pytest.mark.parametrize(
-    "activation",
-    [*ACTIVATIONS, saturating(0.3), leaky_relu(0.2), gaussian(0.1), nearest(3), nearest(9)],
-    ids=str,
-)
+@pytest.mark.parametrize("activation", [*(ACTIVATIONS | TUNED).values(), nearest(9)], ids=str)
 def test_every_activation_agrees_at_zero_far_out_and_on_nan(play, dtype, activation, tmp_path):
     net = stack(1, dense(5, activation, bias=False), dtype=dtype)
     xs = np.float32([[0], [0.4], [-2], [30], [-1e4], [1e30], [np.nan]])
@@ -322,3 +319,18 @@ def test_the_command_runs_a_tasks_code_only_when_asked(tmp_path, monkeypatch, ca
     assert "A discrete action is" in Path("net.h").read_text()
     assert main(["export", "net.safetensors", "net.h", "--task", "own.py:t"]) == 0
     assert "action[0] = 0 + 2 * clip(output[0], -1, 1)" in Path("net.h").read_text()
+
+
+def test_the_command_exports_a_tables_net_in_its_own_names_and_units(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    x = np.arange(40) % 13 * 0.5
+    Path("t.csv").write_text("size,*/ cost\n" + "".join(f"{a},{900 + 70.1 * a}\n" for a in x))
+    assert main(["train", "t.csv", "--label", "*/ cost", "--epochs", "2", "--out", "run"]) == 0
+    capsys.readouterr()
+    assert main(["predict", "run", "t.csv"]) == 0
+    predicted = np.array(capsys.readouterr().out.split()[1:], float)
+    assert main(["export", "run", "net.onnx"]) == 0
+    (y,) = onnxruntime.InferenceSession("net.onnx").run(None, {"input": np.float32(x[:, None])})
+    np.testing.assert_allclose(y[:, 0], predicted, 1e-5)
+    names = metadata("net.onnx")
+    assert names["output_names"] == ["*/ cost"] and names["input_names"][0].startswith("size")
