@@ -1,0 +1,11 @@
+"""Pictures of runs, nets and predictions. They need the `plot` extra, which loads on first use.
+
+All but `gif` draw on `ax`, or else on a new pyplot figure, and return the axes.
+"""
+
+from atomlab.plot.animation import gif
+from atomlab.plot.answers import boundaries, confusion, predictions
+from atomlab.plot.learning import curves
+from atomlab.plot.wiring import diagram
+
+__all__ = ["boundaries", "confusion", "curves", "diagram", "gif", "predictions"]

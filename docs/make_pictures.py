@@ -1,0 +1,67 @@
+"""Remake the gallery in docs/pictures: python docs/make_pictures.py"""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from sklearn.datasets import load_diabetes, load_digits
+
+from atomlab import plot, tasks
+from molecules import dense, normalize
+from organisms import backprop, cma, createNet, evolve, genetic, rollout, stack
+
+FOLDER = Path(__file__).parent / "pictures"
+
+
+def save(draw, *arguments, **settings):
+    figure, file = Figure(figsize=(5.2, 3.9), layout="constrained"), io.BytesIO()
+    draw(*arguments, ax=figure.add_subplot(), **settings)
+    figure.savefig(file, dpi=130)
+    small = Image.open(file).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    small.save(FOLDER / f"{draw.__name__}.png", optimize=True)
+
+
+def control():
+    net, fitness = createNet(4, 6, 1, 2), rollout(tasks.get("sweepers"))
+    runs = {
+        strategy.__name__: [
+            evolve(net, fitness, strategy=strategy(population=32), generations=40, seed=seed)
+            for seed in range(5)
+        ]
+        for strategy in (genetic, cma)
+    }
+    save(plot.curves, runs)
+    champion = max(runs["genetic"] + runs["cma"], key=lambda run: run.score).net
+    inputs = ["mine east", "mine north", "heading east", "heading north"]
+    save(plot.diagram, champion, inputs=inputs, outputs=["left", "right"])
+    plot.gif(champion, fitness.task, FOLDER / "demo.gif", frames=260)
+
+
+def spirals():
+    rng = np.random.default_rng(0)
+    arm, along = np.arange(360) % 3, rng.uniform(0.1, 1, 360)
+    points = along * np.exp(1j * (4 * along + arm * 2 * np.pi / 3 + rng.normal(0, 0.18, 360)))
+    x = np.column_stack([points.real, points.imag])
+    net = backprop(createNet(2, 16, 2, 3), x, arm).net
+    save(plot.boundaries, net, x, arm, classes=["arm A", "arm B", "arm C"], inputs=["x", "y"])
+
+
+def digits():
+    x, y = load_digits(return_X_y=True)
+    net = backprop(createNet(64, 32, 1, 10), x[:1350] / 16, y[:1350]).net
+    save(plot.confusion, net, x[1350:] / 16, y[1350:])
+
+
+def diabetes():
+    x, y = load_diabetes(return_X_y=True)
+    y = (y - y.mean()) / y.std()
+    net = backprop(stack(10, normalize(x.mean(0), x.std(0)), dense(1)), x[:300], y[:300]).net
+    save(plot.predictions, net, x[300:], y[300:], label="progression (standardised)")
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for make in (control, spirals, digits, diabetes):
+        make()
