@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, load_iris, load_wine
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -66,7 +66,10 @@ def test_the_pocket_never_gets_worse(rng):
     x = rng.normal(size=(300, 2))
     y = (x[:, 0] > x[:, 1]) ^ (np.arange(300) < 30)
     scores = [accuracy(perceptron(x, y, corrections=n), x, y) for n in (1, 5, 20, 21, 22, 2000)]
-    assert scores == sorted(scores) and scores[-1] >= 0.89
+    assert scores == sorted(scores)
+    no_pocket = [Perceptron(random_state=seed).fit(x, y).score(x, y) for seed in range(8)]
+    assert scores[-1] > np.mean(no_pocket) + 0.05
+    assert scores[-1] == pytest.approx(0.9, abs=0.02)  # a tenth of the labels are flipped
 
 
 def test_the_delta_rule_reaches_least_squares_on_unscaled_columns(rng):
