@@ -16,8 +16,8 @@ CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
 
 
 def category_key(text: str) -> str:
-    """Case and spaces make no new category, and nor does 1.0 for 1."""
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", fold(text))
+    """Case, spaces and a full stop make no new category, and nor does 1.0 for 1."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", fold(text)).removesuffix(".")
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Categories:
     def encode(self, cells: Cells) -> Array:
         places = {category_key(text): place for place, text in enumerate(self.categories)}
         found = np.array([places.get(category_key(text), -1) for text in cells.texts])
-        unseen = (found < 0) & (cells.texts != "")
+        unseen = found < 0
         if (rows := unseen[cells.codes]).any():
             remark(
                 f"Column {self.name!r} has unseen or rare categories in {rows.sum():,} of its "

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import os
 import unicodedata
 import warnings
@@ -24,8 +25,10 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 DECIMALS, DATE_ORDERS = ("point", "comma"), ("day-first", "month-first")
 
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also turn up inside cells
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _HEAD = 100  # rows in which to look for the header
+
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # our own error says it better
 
 Row = tuple[int, list[str]]  # a line's number and its cells
 
@@ -40,7 +43,7 @@ def remark(text: str) -> None:
 
 def fold(text: str) -> str:
     """What two spellings of one name have in common."""
-    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold()
 
 
 @dataclass(frozen=True)
@@ -166,19 +169,19 @@ def _contents(source: Any) -> tuple[str, bytes]:
 
 
 def _as_utf8(name: str, raw: bytes, encoding: str | None) -> bytes:
-    text = (
-        require("charset_normalizer", "data")
-        .from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1)
-        .best()
-    )
-    if text is None:
+    told = [encoding.lower()] if encoding else []
+    decode = require("bs4.dammit", "data").UnicodeDammit  # the first that fits, and no guessing
+    decoded = decode(raw, told, user_encodings=["utf-8", "cp1252"])
+    text, found = str(decoded.unicode_markup), decoded.original_encoding
+    binary = decoded.contains_replacement_characters or "\0\0" in text[:100]
+    if text and (binary or found not in (told or _ENCODINGS)):
         raise ValueError(
             f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
             "CSV in UTF-8, or name its encoding, as in --encoding cp1251."
         )
-    if text.encoding == "cp1252" and not (encoding or raw.isascii()):
+    if found == "cp1252" and not told:
         remark(f"Read {name} as Windows-1252. If it is in another code page, say --encoding.")
-    return str(text).encode()
+    return text.encode()
 
 
 def _rows(
