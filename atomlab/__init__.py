@@ -1,20 +1,25 @@
 """The lab: tasks, files, workers, tables, pictures and export. All that touches the world."""
 
-from atomlab import tasks
+from atomlab import plot, tasks
+from atomlab.exporting import export
 from atomlab.files import load, load_notes, save
 from atomlab.gym import from_gym
 from atomlab.monitoring import checkpoint, monitor
 from atomlab.parallel import cluster, workers
+from atomlab.tables import table
 
 __version__ = "0.1.0"
 __all__ = [
     "checkpoint",
     "cluster",
+    "export",
     "from_gym",
     "load",
     "load_notes",
     "monitor",
+    "plot",
     "save",
+    "table",
     "tasks",
     "workers",
 ]

@@ -125,10 +125,10 @@ def _check_one_step(net: Net, x: Array) -> None:
             own, memory = (copies[1:], None) if first is None else (copies[1:-1], copies[-1])
             outputs.append(layer.apply(own, copies[0], memory, seed=seed)[0])
             _expect([c.tobytes() for c in copies] == before, layer, "leave its arguments unchanged")
-        shape = (len(x), net.outputs)
-        _expect(outputs[0].shape == shape, layer, f"give the shape it promises, {shape}")
-        _expect(np.array_equal(*outputs), layer, "give the same result for the same arguments")
-        _expect(not np.shares_memory(*outputs), layer, "return a new array from each call")
+        (once, again), shape = outputs, (len(x), net.outputs)
+        _expect(once.shape == shape, layer, f"give the shape it promises, {shape}")
+        _expect(np.array_equal(once, again), layer, "give the same result for the same arguments")
+        _expect(not np.shares_memory(once, again), layer, "return a new array from each call")
 
 
 def _expect(kept: object, layer: Layer, law: str) -> None:

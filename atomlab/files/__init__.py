@@ -30,8 +30,8 @@ def load(path: PathLike, custom: Mapping[str, Any] | None = None) -> Any:
         return Decoder(tensors, custom or {}).decode(header["content"])
     except MissingCustom as error:
         raise ValueError(
-            f"{path} uses your own {error}, and files hold no code. "
-            f"Pass it in: load(path, custom={{'{error}': {error}}})."
+            f"{path} uses your own {error}, and files hold no code. So it opens only in Python, "
+            f"with load(path, custom={{'{error}': {error}}})."
         ) from None
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} does not describe a valid net, run or state: {error}") from error

@@ -22,7 +22,7 @@ from atomlab.plot.canvas import (
 from organisms import Net, forward
 from organisms.descent.chain_rule import outputs
 from organisms.descent.data import Data, classes_of, prepare
-from organisms.evolution.metrics import _guess, measure
+from organisms.evolution.metrics import guessed_classes, measure
 from quarks import Array
 
 _GRID = 400  # points along each side of a map
@@ -148,7 +148,9 @@ def _labelled(
 
 def _chosen(net: Net, answers: Array, data: Data) -> Array:
     """By the same rule as the accuracy that evolution climbs."""
-    return _guess(net.anatomy, _finite(answers), signed=bool(data.targets.min() < 0)).astype(int)
+    return guessed_classes(
+        net.anatomy, _finite(answers), signed=bool(data.targets.min() < 0)
+    ).astype(int)
 
 
 def _finite(answers: Array) -> Array:

@@ -44,5 +44,4 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=10,
-    target=-50.0,  # a mean miss of 5
 )

@@ -54,6 +54,8 @@ def check_dense(anatomy: Anatomy) -> None:
     for layer in anatomy.layers:
         if type(layer) is not Dense:
             raise Uncompilable(f"on data it runs dense layers, after any normalize, not {layer}")
+        if layer.activation.name == "softmax":
+            raise Uncompilable("on data it runs softmax only as the output, under cross_entropy")
 
 
 class Batch:

@@ -32,12 +32,12 @@ def measure(
     truth = classes_of(targets)
     if truth is None:
         raise ValueError(f"{metric} needs a class for each row, but y holds other numbers.")
-    guess = _guess(anatomy, outputs, signed=bool(targets.min() < 0))
+    guess = guessed_classes(anatomy, outputs, signed=bool(targets.min() < 0))
     scores = (guess == truth).mean(axis=1) if metric == "accuracy" else _f1(guess, truth, anatomy)
     return np.where(broken, np.nan, scores)
 
 
-def _guess(anatomy: Anatomy, outputs: Array, signed: bool) -> Array:
+def guessed_classes(anatomy: Anatomy, outputs: Array, signed: bool) -> Array:
     """The largest output. A lone output says yes past the middle of its two targets."""
     if outputs.shape[-1] > 1:
         return np.asarray(outputs.argmax(axis=-1))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from organisms.evolution import blas
 from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
 from organisms.network import Net, as_population, checked
 from organisms.watching import attach
@@ -106,8 +107,15 @@ class Scorer:
 
 
 def _play(fitness: Fitness, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
-    if not isinstance(fitness, Single):
+    if fitness.engine == "compiled":
         return fitness.play(nets, seeds), 0
+    with blas.one_thread():
+        if isinstance(fitness, Single):
+            return _one_by_one(fitness, nets, seeds, forgiving)
+        return fitness.play(nets, seeds), 0
+
+
+def _one_by_one(fitness: Single, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
     records, failures = np.full((len(nets), len(seeds), 1), np.nan), 0
     for row, net in enumerate(nets):
         for column, seed in enumerate(seeds):

@@ -1,0 +1,39 @@
+"""BLAS keeps to one thread while a fitness runs, and gets its threads back afterwards.
+
+A matrix product's last bits depend on the number of threads, so without this a run would depend
+on where it was scored. It also keeps workers from fighting over the cores.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+_lock = threading.Lock()
+_scorers: list[None] = []  # one entry for each that is inside: the last one out lifts the limit
+_limit = ExitStack()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with _lock:
+        if not _scorers and (libraries := _libraries()):
+            _limit.enter_context(libraries.limit(limits=1))
+        _scorers.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _scorers.pop()
+            if not _scorers:
+                _limit.close()
+
+
+@cache
+def _libraries() -> Any:
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # NumPy alone: there are no workers to agree with
+        return None
+    return ThreadpoolController().select(user_api="blas")

@@ -1,0 +1,120 @@
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from atomlab import from_gym
+from molecules import dense, recurrent
+from organisms import (
+    act,
+    createNet,
+    evaluate,
+    evolve,
+    genetic,
+    populate,
+    putWeights,
+    rollout,
+    stack,
+)
+
+
+class Echo(gym.Env):
+    """Pays out the action, and truncates after `length` steps."""
+
+    def __init__(self, actions, observations=None, length=3):
+        self.action_space, self.length = actions, length
+        self.observation_space = observations or spaces.Discrete(2, start=7)
+
+    def reset(self, seed=None, options=None):
+        self.steps = 0
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action) and self.steps != self.length
+        self.steps += 1
+        return self.observation_space.sample(), np.sum(action), False, self.steps == self.length, {}
+
+
+def constant(task, outputs):
+    block = np.column_stack([np.zeros((task.outputs, task.inputs)), outputs])
+    return putWeights(createNet(task.inputs, 0, 0, task.outputs), block.ravel())
+
+
+def test_episodes_of_unequal_length_match_a_plain_loop():
+    nets, env = populate(stack(4, recurrent(3), dense(2)), 70, seed=0), gym.make("CartPole-v1")
+
+    def plain(net):
+        (seen, _), memory, total, done = env.reset(seed=3), None, 0, False
+        while not done:
+            y, memory = act(net, seen, memory)
+            seen, reward, terminated, truncated, _ = env.step(y.argmax())
+            total, done = total + reward, terminated or truncated
+        return total
+
+    scores = evaluate(nets, rollout(from_gym("CartPole-v1")), [3])
+    assert scores.tolist() == [plain(net) for net in nets] and len(set(scores)) > 5
+
+
+def test_a_discrete_space_that_starts_elsewhere_and_only_truncates():
+    task = from_gym(Echo, actions=spaces.Discrete(3, start=-5))
+    assert evaluate(constant(task, [0, 1, 0]), rollout(task)) == 3 * -4
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "output", "action"),
+    [(0, 10, 0.5, 7.5), (0.1, 0.7, 9, 0.7), (-np.inf, np.inf, 9, 9), (0, np.inf, -9, 0)],
+)
+def test_continuous_actions_map_onto_their_bounds(low, high, output, action):
+    task = from_gym(lambda: Echo(spaces.Box(low, high, (2, 2)), length=1))
+    assert evaluate(constant(task, [output] * 4), rollout(task)) == pytest.approx(4 * action)
+
+
+def test_observations_flatten():
+    seen = spaces.Dict(a=spaces.Box(0, 1, (2, 3)), b=spaces.Tuple([spaces.Discrete(4)] * 2))
+    task = from_gym(lambda: Echo(spaces.Discrete(2), seen))
+    run = evolve(createNet(14, 0, 0, 2), rollout(task, normalize=True), generations=2)
+    assert run.test_score > 2.8 and np.allclose(run.net.layers[0].mean[:6], 0.5, atol=0.45)
+
+
+def test_step_limits():
+    endless = {"actions": spaces.Discrete(2), "length": None}
+    for steps, expected in [(None, 1000), (7, 7)]:
+        task = from_gym(Echo, steps=steps, **endless)
+        assert evaluate(constant(task, [0, 1]), rollout(task)) == expected
+    assert from_gym(lambda: gym.wrappers.TimeLimit(Echo(**endless), 5000)).steps == 5000
+    longer = from_gym("MountainCar-v0", steps=300)
+    assert (longer.target, evaluate(constant(longer, [0, 1, 0]), rollout(longer))) == (-110, -300)
+
+
+def test_a_net_that_outputs_nan_scores_nan():
+    task = from_gym("CartPole-v1")
+    assert np.isnan(evaluate(constant(task, [0, np.nan]), rollout(task)))
+
+
+def test_it_solves_cartpole_in_gymnasium():
+    task = from_gym("CartPole-v1")
+    run = evolve(createNet(4, 0, 0, 2), rollout(task), strategy=genetic(32), target=task.target)
+    assert run.stop == "target" and run.test_score >= 475
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [
+        ("CartPol-v1", "Did you mean: `CartPole`"),
+        (lambda: Echo(spaces.MultiBinary(2)), "Discrete or a Box.*MultiBinary"),
+        (lambda: Echo(spaces.Discrete(2), spaces.Sequence(spaces.Discrete(2))), "must flatten"),
+        (Echo(spaces.Discrete(2)), "a function that makes one"),
+    ],
+)
+def test_mistakes_are_named(env, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        from_gym(env)
+
+
+def test_a_missing_extra_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    with pytest.raises(ImportError, match=r"pip install 'atomlab\[gym\]'"):
+        from_gym("CartPole-v1")
