@@ -5,7 +5,8 @@ Called on `Value`s instead, the same function writes its arithmetic into a `Prog
 """
 
 from organisms.compiler.elementary import trace
-from organisms.compiler.machine import LANES, Kernel, accumulators, choose_engine, cores
+from organisms.compiler.machine import LANES, Kernel, accumulators, aligned_zeros, choose_engine, register_lanes
+from organisms.compiler.crew import Crew
 from organisms.compiler.program import Buffer, Program
 from organisms.compiler.values import Uncompilable, Value, fma
 
@@ -18,7 +19,9 @@ __all__ = [
     "Value",
     "accumulators",
     "choose_engine",
-    "cores",
+    "aligned_zeros",
+    "register_lanes",
+    "Crew",
     "fma",
     "trace",
 ]

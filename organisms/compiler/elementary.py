@@ -15,6 +15,13 @@ from organisms.compiler.values import Uncompilable, Value, fma, where
 _PI_TAIL = 1.2246467991473532e-16  # what math.pi lacks of pi
 _LN2_TAIL = 2.3190468138462996e-17
 
+# A minimax fit of tanh(x) / x as a ratio of polynomials in x * x. In float32 it ends at exactly 1.
+_TANH_ABOVE = 1, 0.134221256, 0.00354459882, 2.14273186e-05, 1.45212979e-08
+_TANH_BELOW = 1, 0.467554539, 0.0260628909, 0.000336623518, 8.24641802e-07
+_TANH_END = 8.283945
+
+_SINE, _COSINE = ([(-1) ** n / math.factorial(2 * n + odd) for n in range(11)] for odd in (1, 0))
+
 
 def trace(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a user's NumPy code on `Value`s. If that fails, say what stood in the way."""
@@ -25,7 +32,10 @@ def trace(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    """Horner's rule, lowest power first."""
+    """Horner's rule, lowest power first. A long one runs as two strands that overlap in time."""
+    if len(coefficients) > 7:
+        odd, even = (_polynomial(x * x, coefficients[n::2]) for n in (1, 2))
+        return fma(fma(even, x, odd), x, coefficients[0])
     total = coefficients[-1]
     for coefficient in reversed(coefficients[:-1]):
         total = fma(total, x, coefficient)
@@ -67,6 +77,9 @@ def _exp(x: Any) -> Any:
 
 
 def _tanh(x: Any) -> Any:
+    if x.dtype == np.float32:
+        x = _clip(x, -_TANH_END, _TANH_END)
+        return x * _polynomial(x * x, _TANH_ABOVE) / _polynomial(x * x, _TANH_BELOW)
     bits, p = _exp_parts(_clip(x + x, -40, 40))
     scale = _two_to(bits, x.dtype)
     grown = fma(scale, p, scale - 1)  # exp(2x) - 1, with no cancellation near 0
@@ -93,12 +106,12 @@ def _log1p(x: Any) -> Any:
 
 
 def _sine(x: Any, cosine: bool = False) -> Any:
-    """Take out the half turns, then sum the series. Exact to rounding for |x| below 1e15."""
+    """Take out the half turns, then sum the series. Within a rounding of 1 for |x| below 1e15."""
     wide = x.astype(np.float64)
-    turns, bits = _round(fma(wide, 1 / math.pi, 0.5 * cosine))
-    turns = turns - 0.5 * cosine
-    rest = _clip(fma(turns, -_PI_TAIL, turns.call("fma", -math.pi, wide)), -2, 2)
-    y = rest * _polynomial(rest * rest, [(-1) ** n / math.factorial(2 * n + 1) for n in range(11)])
+    turns, bits = _round(wide * (1 / math.pi))
+    rest = fma(turns, -_PI_TAIL, turns.call("fma", -math.pi, wide))
+    rest = _clip(rest, -2, 2)
+    y = _polynomial(rest * rest, _COSINE) if cosine else rest * _polynomial(rest * rest, _SINE)
     return (y.view(np.int64) ^ (bits << 63)).view(np.float64).astype(x.dtype)
 
 

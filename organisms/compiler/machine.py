@@ -1,7 +1,6 @@
 """From a program's text to machine code for this CPU, by llvmlite, and onto its cores."""
 
 import ctypes
-import os
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from organisms.compiler.program import Program
 from organisms.compiler.values import Uncompilable
+from organisms.threads import cores, side_by_side
 from quarks.checks import known
 
 LANES = 16  # numbers in a vector: one AVX-512 register of float32, two with AVX2, four with NEON
@@ -20,28 +20,30 @@ class Kernel:
     """A compiled program. Calls release the GIL and share no memory of their own."""
 
     def __init__(self, code: Program) -> None:
-        self._arguments, self._scratch_bytes = code.arguments, code.scratch_bytes
+        self._arguments, self._bytes = code.arguments, code.bytes
         self._engine = _compile(str(code))  # it owns the machine code
         types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
         address = self._engine.get_function_address("kernel")
-        self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p)(address)
+        self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p, ctypes.c_void_p)(address)
 
     def __call__(self, threads: int = 1, /, **arguments: Any) -> None:
-        """Run on this many threads at once, all with the same arguments."""
+        """Run on up to this many threads at once, all with the same arguments."""
         values = [_raw(arguments[name], dtype) for name, dtype in self._arguments.items()]
-        scratches = [np.zeros(self._scratch_bytes + 64, np.uint8) for _ in range(threads)]
+        shared = aligned_zeros(self._bytes["shared"], np.uint8)
 
-        def run(scratch: Any) -> None:
-            self._function(*values, -(-scratch.ctypes.data // 64) * 64)
+        def run(_: int) -> object:
+            private = aligned_zeros(self._bytes["private"], np.uint8)
+            self._function(*values, shared.ctypes.data, private.ctypes.data)
+            return arguments  # alive as long as this thread, even if Ctrl-C ends the caller
 
-        if threads == 1:
-            return run(scratches[0])
-        from concurrent.futures import ThreadPoolExecutor
+        side_by_side(run, range(min(threads, cores())))
 
-        with ThreadPoolExecutor(threads - 1) as pool:  # no thread outlives the call: fork is safe
-            others = pool.map(run, scratches[1:])
-            run(scratches[0])
-            list(others)
+
+def aligned_zeros(size: int, dtype: Any) -> Any:
+    """Starting on a cache line, so that no vector straddles two."""
+    itemsize = np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64 // itemsize, dtype)
+    return memory[-memory.ctypes.data % 64 // itemsize :][:size]
 
 
 def choose_engine(engine: str, build: Callable[[], object], pays: bool = True) -> str:
@@ -58,8 +60,10 @@ def choose_engine(engine: str, build: Callable[[], object], pays: bool = True) -
     return "compiled"
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def register_lanes(dtype: Any) -> int:
+    features = _host()[1]
+    size = 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+    return size // int(np.dtype(dtype).itemsize)
 
 
 def accumulators(dtype: Any) -> int:

@@ -18,16 +18,16 @@ class Program:
 
     def __init__(self) -> None:
         self.arguments: dict[str, np.dtype[Any] | None] = {}  # arrays, or None for an integer
-        self.scratch_bytes = 0
+        self.bytes = {"private": 0, "shared": 0}
         self._top: list[str] = []
         self._body: list[str] = []
         self._declared: set[str] = set()
         self._numbers = count()
 
     def __str__(self) -> str:
-        kinds = ["i64" if dtype is None else "ptr noalias" for dtype in self.arguments.values()]
+        kinds = ["i64" if dtype is None else "ptr" for dtype in self.arguments.values()]
         arguments = [f"{kind} %{name}" for kind, name in zip(kinds, self.arguments, strict=True)]
-        head = f"define void @kernel({', '.join([*arguments, 'ptr noalias %scratch'])}) {{"
+        head = f"define void @kernel({', '.join(arguments)}, ptr %shared, ptr noalias %private) {{"
         return "\n".join([*sorted(self._declared), head, *self._top, *self._body, "ret void }"])
 
     def integer(self, name: str) -> Any:
@@ -40,11 +40,11 @@ class Program:
         self.arguments[name] = np.dtype(dtype)
         return Buffer(self, f"%{name}", np.dtype(dtype))
 
-    def scratch(self, dtype: Any, size: int) -> Buffer:
-        """Zeroed memory for one call, starting on a cache line."""
-        name = f"%s{next(self._numbers)}"
-        self._top.append(f"{name} = getelementptr i8, ptr %scratch, i64 {self.scratch_bytes}")
-        self.scratch_bytes += -(-size * np.dtype(dtype).itemsize // 64) * 64
+    def scratch(self, dtype: Any, size: int, shared: bool = False) -> Buffer:
+        """Zeroed memory for one call, starting on a cache line: a thread's own, or `shared`."""
+        name, pool = f"%s{next(self._numbers)}", "shared" if shared else "private"
+        self._top.append(f"{name} = getelementptr i8, ptr %{pool}, i64 {self.bytes[pool]}")
+        self.bytes[pool] += -(-size * np.dtype(dtype).itemsize // 64) * 64
         return Buffer(self, name, np.dtype(dtype))
 
     def variable(self, first: Any) -> Buffer:
@@ -64,13 +64,7 @@ class Program:
             text = _literal(np.dtype(dtype).type(x))
             text = text if width == 1 else f"splat ({type_name(dtype, 1)} {text})"
             return Value(self, text, dtype, width)
-        x = x.astype(dtype)
-        if x.width == width:
-            return x
-        lanes = type_name(dtype, width)
-        first = self.emit(f"insertelement {lanes} poison, {x}, i32 0", dtype, width)
-        every = f"shufflevector {first}, {lanes} poison, <{width} x i32> zeroinitializer"
-        return self.emit(every, dtype, width)
+        return x.astype(dtype).repeated(width)
 
     def lane_numbers(self, width: int) -> Any:
         return Value(self, f"<{', '.join(f'i64 {n}' for n in range(width))}>", np.int64, width)
@@ -155,7 +149,16 @@ class Buffer:
 
     def take_next(self) -> Any:
         """Count up by one, safely between threads, and return the count before."""
-        return self.code.emit(f"atomicrmw add ptr {self.name}, i64 1 monotonic", np.int64)
+        return self.code.emit(f"atomicrmw add ptr {self.name}, i64 1 acq_rel", np.int64)
+
+    def count(self) -> Any:
+        """The count that other threads move. All that they wrote before moving it is visible."""
+        return self.code.emit(f"load atomic i64, ptr {self.name} acquire, align 8", np.int64)
+
+    def take(self, number: Value) -> Any:
+        """Count up only from `number`. Returns whether this thread was the one to do so."""
+        swap = f"cmpxchg ptr {self.name}, {number}, {number + 1} monotonic monotonic"
+        return self.code.emit(f"extractvalue {{i64, i1}} {self.code.emit(swap, bool).name}, 1", bool)
 
     @property
     def _type(self) -> str:

@@ -82,9 +82,24 @@ class Value(NDArrayOperatorsMixin):
 
     def reduce(self, how: str) -> Any:
         """All lanes as one number: "fadd", "fmax" or "or"."""
+        if self.width == 1:
+            return self
         operands = [self.code.value(0, self.dtype), self] if how == "fadd" else [self]
         flags = {"fadd": "reassoc", "fmax": "nnan"}.get(how, "")
         return self.code.call(f"vector.reduce.{how}.{self._suffix}", self.dtype, 1, operands, flags)
+
+    def repeated(self, width: int) -> Any:
+        """Its lanes over and over, to this width."""
+        if width == self.width:
+            return self
+        if self.width == 1:
+            empty = f"<1 x {self.type}> poison"
+            first = self._new(f"insertelement {empty}, {self}, i32 0", self.dtype)
+            pair = f"<1 x {self.type}> {first.name}, {empty}"
+        else:
+            pair = f"{self}, {self.type} poison"
+        order = ", ".join(f"i32 {n % self.width}" for n in range(width))
+        return self.code.emit(f"shufflevector {pair}, <{width} x i32> <{order}>", self.dtype, width)
 
     def like(self, other: Any) -> Any:
         return self.code.value(other, self.dtype, self.width)

@@ -1,19 +1,23 @@
 """One pass over the rows, on either engine. Both give `(weights, optimiser state, loss)`."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from atoms.activations import is_built_in
 from molecules import Normalize
-from organisms.compiler import Kernel
+from organisms.compiler import Kernel, aligned_zeros
 from organisms.descent.chain_rule import penalized, pull_back
 from organisms.descent.data import Data
-from organisms.descent.kernels import check_dense, epoch_program, layout, padded
-from organisms.descent.losses import Loss
+from organisms.descent.kernels import epoch_program, padded
+from organisms.descent.losses import LOSSES, Loss
+from organisms.descent.optimizers import Adam, RmsProp, Sgd
+from organisms.descent.passes import check_dense, layout
 from organisms.network import Anatomy, Net
 from quarks import Array, derive
+from quarks.initializers import INITIALIZERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,25 +46,42 @@ class Epochs:
         steps = -(-len(order) // self.batch_size)
         factors = self.optimizer.factors(state["step"], steps).astype(weights.dtype)
         vectors = np.stack([weights, *state["moments"]], axis=-2)
-        totals = np.zeros((*weights.shape[:-1], 1))
+        losses = np.zeros((*weights.shape[:-1], self.batch_size))
+        threads = 1 + self.batch_size * length // 2**21  # less work does not repay their waiting
         for net in np.ndindex(weights.shape[:-1]):
-            stored = np.zeros((vectors.shape[-2], length), weights.dtype)
+            stored = aligned_zeros(vectors.shape[-2] * length, weights.dtype).reshape(-1, length)
             for row, vector in zip(stored, vectors[net], strict=True):
                 row[places] = vector
-            kernel(state=stored, order=order, factors=factors, total=totals[net], **arrays)
+            kernel(threads, state=stored, order=order, factors=factors, losses=losses[net], **arrays)
             vectors[net] = stored.take(places, axis=1)
         weights, *moments = (vectors[..., n, :].copy() for n in range(vectors.shape[-2]))
         state = {"step": state["step"] + steps, "moments": tuple(moments)}
-        return weights, state, totals[..., 0] / len(order)
+        return weights, state, losses.sum(axis=-1) / len(order)
 
     @cached_property
     def kernel(self) -> tuple[Kernel, Array, int, dict[str, Any]]:
         anatomy, data = dense_part(self.anatomy, self.data)
-        settings = self.loss, self.batch_size, self.optimizer, self.l1, self.l2
-        kernel = Kernel(epoch_program(anatomy, data.x.dtype, *settings))
-        places, starts = layout(anatomy)
+        build, optimizer = _build.__wrapped__, self.optimizer
+        if _all_ours(anatomy, self.loss, optimizer):  # a user's function may change between runs
+            build, optimizer = _build, replace(optimizer, rate=1)
+        built = build(anatomy, data.x.dtype, self.loss, self.batch_size, optimizer, self.l1, self.l2)
         arrays = {"x": data.x, "targets": padded(data.targets), "importance": data.importance}
-        return kernel, places, starts[-1], arrays | {"rows": len(data)}
+        return *built, arrays | {"rows": len(data)}
+
+
+@lru_cache(maxsize=8)
+def _build(anatomy: Anatomy, *settings: Any) -> tuple[Kernel, Array, int]:
+    places, starts = layout(anatomy)
+    return Kernel(epoch_program(anatomy, *settings)), places, starts[-1]
+
+
+def _all_ours(anatomy: Anatomy, loss: Loss, optimizer: Any) -> bool:
+    layers: Any = anatomy.layers
+    return (
+        type(optimizer) in (Sgd, RmsProp, Adam)
+        and loss in LOSSES.values()
+        and all(is_built_in(x.activation) and x.init in INITIALIZERS.values() for x in layers)
+    )
 
 
 def dense_part(anatomy: Anatomy, data: Data) -> tuple[Anatomy, Data]:

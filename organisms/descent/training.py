@@ -152,7 +152,8 @@ def resume_backprop(
         patience=recipe.patience if patience is None else patience,
     )
     given = run.given | _present(validation=validation, row_weight=row_weight)
-    data, held, prints = _read(run.net, x, y, recipe, given)
+    data = prepare(run.net, x, y, recipe.loss, given.get("row_weight"))[0]
+    data, held, prints = _divide(run.net, data, recipe, given)
     changed = sorted({name for name, _ in prints.items() ^ run.fingerprints.items()})
     if changed and not new_data:
         raise ValueError(
@@ -175,8 +176,9 @@ def _begin(
     settings["optimizer"] = settings["optimizer"] or adam(0.003)
     recipe = Recipe(validation=fraction, **settings)
     given = _present(validation=pair, row_weight=row_weight)
-    recipe = replace(recipe, loss=prepare(checked(net, "backprop"), x, y, recipe.loss)[1])
-    data, held, prints = _read(net, x, y, recipe, given)
+    data, loss = prepare(checked(net, "backprop"), x, y, recipe.loss, row_weight)
+    recipe = replace(recipe, loss=loss)
+    data, held, prints = _divide(net, data, recipe, given)
     if not np.isfinite(net.weights).all():
         raise ValueError("backprop needs finite weights to start from, but this net has others.")
     if recipe.epochs is None:
@@ -191,12 +193,11 @@ def _present(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _read(
-    net: Net, x: Any, y: Any, recipe: Recipe, given: dict[str, Any]
+def _divide(
+    net: Net, data: Data, recipe: Recipe, given: dict[str, Any]
 ) -> tuple[Data, Data | None, dict[str, str]]:
     """The training rows, the validation rows, and fingerprints of all that was passed."""
-    data, held = prepare(net, x, y, recipe.loss, given.get("row_weight"))[0], None
-    prints = {"x": fingerprint(data.x), "y": fingerprint(data.targets)}
+    held, prints = None, {"x": fingerprint(data.x), "y": fingerprint(data.targets)}
     if "row_weight" in given:
         prints["row_weight"] = fingerprint(data.importance)
     if "validation" in given:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from organisms.compiler import Kernel, Uncompilable, choose_engine, cores
+from organisms.compiler import Kernel, Uncompilable, choose_engine
 from organisms.compiler.machine import ENGINES
 from organisms.descent.chain_rule import mean_loss, outputs, pull_back
 from organisms.descent.data import Data, fingerprint, prepare, read_rows
 from organisms.descent.epochs import dense_part
-from organisms.descent.kernels import layout, padded, scoring_program
+from organisms.descent.kernels import padded, scoring_program
+from organisms.descent.passes import layout
 from organisms.descent.losses import LOSSES, Loss, for_loss
 from organisms.descent.optimizers import Optimizer, checked_optimizer, sgd
 from organisms.evolution.fitness import Fitness
@@ -95,12 +96,11 @@ class OnData(Fitness):
         kernel, data, places = self._kernel(nets)
         data, totals = data[self.rows.batch(seed)], np.empty(len(nets))
         kernel(
-            min(cores(), len(nets), 1 + nets.weights.size * len(data) // 2**24),
+            min(len(nets), 1 + nets.weights.size * len(data) // 2**24),
             x=data.x,
             targets=padded(data.targets),
             weights=np.ascontiguousarray(nets.weights),
             places=places,
-            counter=np.zeros(1, np.int64),
             nets=len(nets),
             rows=len(data),
             totals=totals,

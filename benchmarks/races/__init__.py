@@ -1,0 +1,16 @@
+"""The workloads of benchmarks/speed.py. Each module's `races()` yields `Race`s."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass
+class Race:
+    """One job, done by atomlab and by each peer. The first peer is the one to beat."""
+
+    name: str
+    ours: Callable[[], object]
+    peers: dict[str, Callable[[], object]]
+    target: float | None = None  # the ratio that we aim for
+    work: tuple[float, str] | None = None  # how much one call does, and of what
+    flops: float | None = None  # in the nets' products, for one call

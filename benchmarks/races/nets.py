@@ -1,0 +1,45 @@
+"""The same dense net on both sides."""
+
+from itertools import pairwise
+
+import jax
+import jax.numpy as jnp
+from sklearn.datasets import load_digits
+
+from molecules import dense
+from organisms import getWeights, stack
+from quarks import unflatten
+
+
+def mlp(sizes, activation, output="identity"):
+    hidden = [dense(size, activation) for size in sizes[1:-1]]
+    return stack(sizes[0], *hidden, dense(sizes[-1], output))
+
+
+def label(sizes, activation):
+    return f"{activation} {'-'.join(map(str, sizes))}"
+
+
+def multiplications(sizes):
+    return sum(a * b for a, b in pairwise(sizes))
+
+
+def layers_of(sizes, weights):
+    """A (matrix, bias) for each layer, from one flat vector or from a row for each net."""
+    blocks = unflatten([(b, a + 1) for a, b in pairwise(sizes)], weights)
+    return [(block[..., :-1].mT, block[..., -1]) for block in blocks]
+
+
+def to_jax(sizes, net):
+    return jax.tree.map(jnp.asarray, layers_of(sizes, getWeights(net)))
+
+
+def jax_forward(layers, x, activation):
+    for matrix, bias in layers[:-1]:
+        x = getattr(jax.nn, activation)(x @ matrix + bias)
+    return x @ layers[-1][0] + layers[-1][1]
+
+
+def digits():
+    x, y = load_digits(return_X_y=True)
+    return (x / 16).astype("float32"), y

@@ -1,0 +1,32 @@
+"""From a new process to a result, with all importing and compiling counted."""
+
+import subprocess
+import sys
+import tempfile
+from itertools import cycle
+from pathlib import Path
+
+from races import Race
+
+
+def python(*arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def solver(*arguments):
+    seeds = cycle(range(100))  # both sides meet the same seeds, a new one each turn
+
+    def solve():
+        assert "solved" in python(*arguments, next(seeds))
+
+    return solve
+
+
+def races():
+    ours = solver("-m", "atomlab", "evolve", "acrobot", "--seed")
+    theirs = solver(Path(__file__).with_name("pygad_acrobot.py"))
+    yield Race("New process to a solved Acrobot", ours, {"PyGAD": theirs}, target=5)
+    numpy = {"import numpy": lambda: python("-c", "import numpy")}
+    yield Race("import organisms", lambda: python("-c", "import organisms"), numpy, 1 / 1.5)
