@@ -8,7 +8,7 @@ import numpy as np
 
 from atomlab.extras import require
 from atoms import ActivationLike
-from molecules import Layer, dense, dropout, normalize
+from molecules import Layer, dense, dropout, normalize, standardize
 from organisms import (
     Loss,
     Net,
@@ -25,7 +25,7 @@ from organisms import (
     resume,
     stack,
 )
-from organisms.classics.parts import standardizer, through
+from organisms.classics.parts import through
 from organisms.descent.chain_rule import mean_loss
 from organisms.descent.data import Data, hold_out, prepare, weighted
 from organisms.descent.losses import for_loss
@@ -51,7 +51,7 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
     standardize: bool = True
     batch_size: int | None = 32
     l1: float = 0.0
-    l2: float = 1e-4
+    l2: float | None = None
     early_stopping: bool = False
     validation_fraction: float = 0.1
     patience: int = 10
@@ -98,14 +98,17 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
             )
         else:
             seed = self._seed()
-            scaling = [standardizer(x, weight.astype(np.float64))] if self.standardize else []
+            scaling = [standardize(x, weight)] if self.standardize else []
             layers = *scaling, *self._hidden(), dense(targets.shape[1], output)
             net = stack(x.shape[1], *layers, seed=seed, dtype=x.dtype)
+            # On few rows, a regressor with a weak penalty learns the noise.
+            usual = max(1e-4, 1 / len(x)) if (output, call) == ("identity", "fit") else 1e-4
+            l2 = usual if self.l2 is None else number("l2", self.l2, 0)
             if self.trainer == "evolution":
-                self.run_ = self._evolve(net, x, targets, weight, seed)
+                self.run_ = self._evolve(net, x, targets, weight, seed, l2)
             else:
                 epochs = self.epochs if call == "fit" else 1
-                self.run_ = self._backprop(net, x, targets, weight, seed, epochs)
+                self.run_ = self._backprop(net, x, targets, weight, seed, l2, epochs)
         self.history_ = self.run_.history
         self.net_: Net = self.run_.net
 
@@ -120,7 +123,14 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
         return [layer for size in sizes for layer in (dense(size, self.activation), *after)]
 
     def _backprop(
-        self, net: Net, x: Array, targets: Array, weight: Array, seed: int, epochs: int | None
+        self,
+        net: Net,
+        x: Array,
+        targets: Array,
+        weight: Array,
+        seed: int,
+        l2: float,
+        epochs: int | None,
     ) -> Any:
         return backprop(
             net,
@@ -134,12 +144,14 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
             patience=self.patience if self.early_stopping else None,
             row_weight=weight,
             l1=self.l1,
-            l2=self.l2,
+            l2=l2,
             seed=seed,
             engine=self.engine,
         )
 
-    def _evolve(self, net: Net, x: Array, targets: Array, weight: Array, seed: int) -> Any:
+    def _evolve(
+        self, net: Net, x: Array, targets: Array, weight: Array, seed: int, l2: float
+    ) -> Any:
         if self.dropout:
             raise ValueError(f"Evolution needs dropout=0, but got {self.dropout}. Use backprop.")
         data, loss = prepare(net, x, targets, self.loss, weight)
@@ -149,7 +161,7 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
                 data, share("validation_fraction", self.validation_fraction), seed
             )
         size = len(data) if self.batch_size is None else whole("batch_size", self.batch_size)
-        l1, l2 = number("l1", self.l1, 0), number("l2", self.l2, 0)
+        l1 = number("l1", self.l1, 0)
 
         def cost(nets: Net, rows: Data) -> Array:
             return mean_loss(Net(for_loss(nets.anatomy, loss), nets.weights), rows, loss)
@@ -249,7 +261,7 @@ class NetRegressor(base.RegressorMixin, _NetEstimator):  # type: ignore[name-def
         x, y, weight = self._read(X, y, weight, call != "next", multi_output=True, y_numeric=True)
         y = _filled(y).reshape(len(x), -1).astype(np.float64)
         if call != "next":
-            self._units = standardizer(y, weight) if self.standardize else normalize(0, 1)
+            self._units = standardize(y, weight) if self.standardize else normalize(0, 1)
         self._train(x, through(self._units, y), weight, "identity", call)
         # The net learned standardised targets. Its last layer is linear, so it can undo that.
         *hidden, last = (block for blocks in self.net_.blocks for block in blocks)

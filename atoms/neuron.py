@@ -33,7 +33,7 @@ def weigh(block: Array, x: Array) -> Array:
     """
     inputs = x.shape[-1]
     z: Array
-    if block.ndim == 3 and x.shape[-2] == 1:  # one row for each net: too small a job for BLAS
+    if block.ndim == 3 and block.strides[0] == block.itemsize:  # nets interleaved: loop over them
         z = np.einsum("...oi,...ni->...no", block[..., :inputs], x)
     else:
         z = x @ block[..., :inputs].mT

@@ -14,10 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from atomlab.decision_trees import decision_tree
+from atomlab import decision_tree
 from atomlab.sklearn import NetClassifier
-from organisms import forward
-from organisms.classics import k_means, logistic_regression, nearest_neighbors, perceptron, svm
+from organisms import forward, k_means, logistic_regression, nearest_neighbors, perceptron, svm
 
 
 def scaled(model):

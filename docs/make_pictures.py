@@ -9,7 +9,7 @@ from PIL import Image
 from sklearn.datasets import load_diabetes, load_digits
 
 from atomlab import plot, tasks
-from molecules import dense, normalize
+from molecules import dense, standardize
 from organisms import backprop, cma, createNet, evolve, genetic, rollout, stack
 
 FOLDER = Path(__file__).parent / "pictures"
@@ -57,7 +57,7 @@ def digits():
 def diabetes():
     x, y = load_diabetes(return_X_y=True)
     y = (y - y.mean()) / y.std()
-    net = backprop(stack(10, normalize(x.mean(0), x.std(0)), dense(1)), x[:300], y[:300]).net
+    net = backprop(stack(10, standardize(x), dense(1)), x[:300], y[:300]).net
     save(plot.predictions, net, x[300:], y[300:], label="progression (standardised)")
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from organisms import forward
-from organisms.classics import perceptron
+from organisms import forward, perceptron
 
 rng = np.random.default_rng(0)
 

@@ -3,7 +3,7 @@
 from molecules.dense_layer import Dense, dense
 from molecules.dropout_layer import Dropout, dropout
 from molecules.layer import Applied, Layer, Slopes
-from molecules.normalize_layer import Normalize, normalize
+from molecules.normalize_layer import Normalize, normalize, standardize
 from molecules.radial_layer import Radial, radial
 from molecules.recurrent_layer import Recurrent, recurrent
 
@@ -21,4 +21,5 @@ __all__ = [
     "normalize",
     "radial",
     "recurrent",
+    "standardize",
 ]

@@ -42,7 +42,7 @@ class Normalize(Layer):
 def normalize(mean: ArrayLike, spread: ArrayLike) -> Normalize:
     """y = (x - mean) / spread, in float64. These are constants: training leaves them alone.
 
-    A spread of 0, from a column that never varies, counts as 1.
+    A column that never varies has a spread of 0, or of mere rounding. That counts as 1.
     """
     mean, spread = np.atleast_1d(floats("mean", mean), floats("spread", spread))
     if max(mean.ndim, spread.ndim) > 1 or len({mean.size, spread.size} - {1}) > 1:
@@ -54,5 +54,16 @@ def normalize(mean: ArrayLike, spread: ArrayLike) -> Normalize:
         raise ValueError(
             f"normalize needs finite means and spreads of 0 or more, but got {mean} and {spread}."
         )
-    mean, spread = np.broadcast_arrays(mean, np.where(spread == 0, 1.0, spread))
+    mean, spread = np.broadcast_arrays(mean, np.where(spread > 1e-13 * np.abs(mean), spread, 1.0))
     return Normalize(tuple(mean.tolist()), tuple(spread.tolist()))
+
+
+def standardize(x: ArrayLike, row_weight: ArrayLike | None = None) -> Normalize:
+    """The `normalize` layer that gives each column of `x` a mean of 0 and a spread of 1."""
+    x = floats("x", x).astype(np.float64, copy=False)
+    if x.ndim != 2 or not x.size:
+        raise ValueError(f"standardize needs rows of shape (N, inputs), but got {x.shape}.")
+    weights = None if row_weight is None else floats("row_weight", row_weight)
+    mean = np.average(x, axis=0, weights=weights)
+    spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
+    return normalize(mean, spread * (np.ptp(x, axis=0) > 0))

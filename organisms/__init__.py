@@ -1,5 +1,8 @@
 """Organisms are networks and their trainers."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from organisms.descent.chain_rule import gradient
 from organisms.descent.losses import Loss, huber
 from organisms.descent.optimizers import Optimizer, adam, rmsprop, sgd
@@ -39,12 +42,36 @@ from organisms.network import (
 from organisms.resuming import resume
 from organisms.signals import act, forward, unroll
 
+if TYPE_CHECKING:
+    from organisms.classics import (
+        Leaf,
+        Split,
+        delta_rule,
+        k_means,
+        least_squares,
+        logistic_regression,
+        nearest_neighbors,
+        perceptron,
+        svm,
+        tree_net,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        """The textbook learners load on first use, which keeps start-up short."""
+        if name not in __all__:
+            raise AttributeError(f"module 'organisms' has no attribute {name!r}")
+        return getattr(import_module("organisms.classics"), name)
+
+
 __all__ = [
     "DivergenceError",
+    "Leaf",
     "Loss",
     "Net",
     "Optimizer",
     "Run",
+    "Split",
     "Strategy",
     "Task",
     "Training",
@@ -59,6 +86,7 @@ __all__ = [
     "createNet",
     "create_net",
     "crossover",
+    "delta_rule",
     "descend",
     "deterministic",
     "evaluate",
@@ -72,9 +100,14 @@ __all__ = [
     "huber",
     "iter_backprop",
     "iter_evolve",
+    "k_means",
+    "least_squares",
+    "logistic_regression",
     "mutate",
+    "nearest_neighbors",
     "on_data",
     "openai_es",
+    "perceptron",
     "pgpe",
     "populate",
     "putWeights",
@@ -86,5 +119,7 @@ __all__ = [
     "sgd",
     "snes",
     "stack",
+    "svm",
+    "tree_net",
     "unroll",
 ]

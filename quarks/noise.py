@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from quarks.vectors import Array, Shape
 
-_PAIRS = 16_384  # drawn at a time, so that the temporaries stay in cache
+_AT_ONCE = 16_384  # so that the temporaries stay in cache
 _MODULUS = 2.0**31 - 1
 
 
 def normal(rng: np.random.Generator, shape: Shape) -> Array:
-    """Standard normal float32 numbers, by Box-Muller: far quicker than `rng.standard_normal`."""
-    count = math.prod(shape)
-    values = np.empty(count + count % 2, np.float32)
-    for start in range(0, len(values), 2 * _PAIRS):
-        piece = values[start : start + 2 * _PAIRS].reshape(2, -1)
-        bits = rng.bit_generator.random_raw(piece.shape[1]).view(np.int32)
-        radius, angle = bits.astype(np.float32).reshape(2, -1)
-        radius = np.sqrt(-2 * np.log((np.abs(radius) + 0.5) * 2.0**-31))
-        angle *= math.pi * 2.0**-31
-        np.cos(angle, out=piece[0])
-        np.sin(angle, out=piece[1])
-        piece *= radius
-    return values[:count].reshape(shape)
+    """Standard normal float32 noise, several times quicker than `rng.standard_normal`.
+
+    Each number is one of 65,536 equally likely quantiles, so none lies beyond 4.33.
+    """
+    values = np.empty(math.prod(shape), np.float32)
+    for start in range(0, len(values), _AT_ONCE):
+        piece = values[start : start + _AT_ONCE]
+        picks = rng.bit_generator.random_raw(-(-len(piece) // 4)).view(np.uint16)
+        _quantiles().take(picks[: len(piece)], out=piece, mode="wrap")
+    return values.reshape(shape)
+
+
+@cache
+def _quantiles() -> Array:
+    """By adding up the area under the bell's upper half, and reading that curve backwards."""
+    edges = np.linspace(0, 7, 2**15)
+    area = np.append(0, np.cumsum(np.exp(-((edges[1:] + edges[:-1]) ** 2) / 8)))
+    upper = np.interp((np.arange(2**15) + 0.5) / 2**15, area / area[-1], edges)
+    return np.append(upper, -upper).astype(np.float32)
 
 
 def draw(stream: Any) -> tuple[Any, Any]:

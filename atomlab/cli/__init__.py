@@ -4,6 +4,7 @@ A command's docstring is its help: a line that says what it does, and then examp
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ class Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal cannot spell
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         COMMANDS[args.command].execute(args)
         sys.stdout.flush()

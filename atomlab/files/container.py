@@ -37,7 +37,7 @@ def unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
             f"{path} has format version {version}, and this atomlab reads up to {FORMAT}. "
-            "Upgrade it: pip install --upgrade atomlab"
+            "Upgrade atomlab to open it."
         )
     if version != FORMAT or entry[:64] != _checksum(entry[64:], tensors):
         raise ValueError(f"{path} is damaged or edited: its checksum is wrong. Use another copy.")

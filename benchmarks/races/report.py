@@ -11,7 +11,17 @@ from llvmlite import binding
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[2] / "docs"
-PACKAGES = ("numpy", "llvmlite", "jax", "evosax", "gymnax", "optax", "torch", "scikit-learn", "pygad")
+PACKAGES = (
+    "numpy",
+    "llvmlite",
+    "jax",
+    "evosax",
+    "gymnax",
+    "optax",
+    "torch",
+    "scikit-learn",
+    "pygad",
+)
 HEAD = "| Workload | atomlab | Peer | Speed-up | Target | Of peak |\n|---|--:|--:|--:|--:|--:|"
 
 
@@ -39,8 +49,9 @@ def row(race, seconds, peak):
 
 def machine(peak):
     packages = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
+    cpu = f"{platform.machine()}, {binding.get_host_cpu_name()}"
     return (
-        f"Measured on {os.cpu_count()} cores ({platform.machine()}, {binding.get_host_cpu_name()}), "
+        f"Measured on {os.cpu_count()} cores ({cpu}), "
         f"where a large float32 matrix product peaks at {peak / 1e9:.0f} GFLOP/s.\n"
         f"Python {platform.python_version()}, {packages}."
     )

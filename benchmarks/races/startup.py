@@ -1,18 +1,26 @@
 """From a new process to a result, with all importing and compiling counted."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 from itertools import cycle
 from pathlib import Path
 
+import atomlab
+import atoms
+import molecules
+import organisms
+import quarks
 from races import Race
 
 
 def python(*arguments):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            command, cwd=folder, check=True, capture_output=True, text=True
+        ).stdout
 
 
 def solver(*arguments):
@@ -25,6 +33,8 @@ def solver(*arguments):
 
 
 def races():
+    for package in (quarks, atoms, molecules, organisms, atomlab):  # as pip does when it installs
+        compileall.compile_dir(package.__path__[0], quiet=1)
     ours = solver("-m", "atomlab", "evolve", "acrobot", "--seed")
     theirs = solver(Path(__file__).with_name("pygad_acrobot.py"))
     yield Race("New process to a solved Acrobot", ours, {"PyGAD": theirs}, target=5)

@@ -4,12 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from atoms import correct, fire
-from molecules import dense
+from molecules import dense, standardize
 from organisms.classics.parts import (
     assemble,
     read_classes,
     read_numbers,
-    standardizer,
     through,
     with_ones,
 )
@@ -29,7 +28,7 @@ def perceptron(x: ArrayLike, y: ArrayLike, *, corrections: int = 2_000, seed: in
     are kept in a pocket, and returned once the `corrections` are spent.
     """
     x, targets = read_classes(x, y)
-    scaling, rng = standardizer(x), generator(seed, "perceptron")
+    scaling, rng = standardize(x), generator(seed, "perceptron")
     x, classes, one_hot = through(scaling, x), targets.argmax(axis=1), np.eye(targets.shape[1])
     block: Array = np.zeros((len(one_hot), x.shape[1] + 1))
     pocket, fewest = block, len(x)
@@ -54,7 +53,7 @@ def delta_rule(
     The rate is, unless given, half of the one at which these rows would make it diverge.
     """
     x, y = read_numbers(x, y)
-    scaling = standardizer(x)
+    scaling = standardize(x)
     x = through(scaling, x)
     safe = len(x) / float(np.linalg.norm(with_ones(x), 2)) ** 2
     rate = safe if rate is None else positive("rate", rate)
@@ -80,7 +79,7 @@ def least_squares(x: ArrayLike, y: ArrayLike) -> Net:
     array([2., 1.])
     """
     x, y = read_numbers(x, y)
-    scaling = standardizer(x)
+    scaling = standardize(x)
     raw, scaled = with_ones(x), with_ones(through(scaling, x))
     # Beside a huge column, such as timestamps, the pseudo-inverse takes others for rounding.
     drowned = np.linalg.matrix_rank(raw) < np.linalg.matrix_rank(scaled, rtol=1e-9)
@@ -97,7 +96,7 @@ def logistic_regression(x: ArrayLike, y: ArrayLike, *, c: float = 1.0, epochs: i
     """
     x, targets = read_classes(x, y)
     classes, inputs = targets.shape[1], x.shape[1]
-    layers = [standardizer(x), dense(classes, "softmax")]
+    layers = [standardize(x), dense(classes, "softmax")]
     net = assemble(inputs, layers, [np.zeros((classes, inputs + 1))])
     optimizer = adam(cosine_decay(0.3, whole("epochs", epochs)), beta2=0.99)
     l2 = 1 / (positive("c", c) * len(x))

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from atoms import gaussian
-from molecules import dense, normalize, radial
+from molecules import dense, normalize, radial, standardize
 from organisms.classics.parts import (
     assemble,
     check_square,
     read_classes,
-    standardizer,
     through,
     with_ones,
 )
@@ -46,7 +45,7 @@ def svm(
 
 def _linear(x: Array, signs: Array, c: float) -> Net:
     check_square("A linear svm", x.shape[1], "columns", "Use logistic_regression.")
-    scaling = standardizer(x)
+    scaling = standardize(x)
     rows = with_ones(through(scaling, x))
 
     def fit(inside: Array, sign: Array) -> Array:

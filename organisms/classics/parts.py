@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from molecules import Layer, Normalize, normalize
+from molecules import Layer
 from organisms.descent.data import finite, read_rows
 from organisms.network import Net, putWeights, stack
 from quarks import Array, flatten
@@ -60,13 +60,6 @@ def check_square(learner: str, count: int, things: str, fix: str) -> None:
             f"{learner} takes at most {LARGEST_SQUARE:,} {things}, since its memory grows with "
             f"their square, but got {count:,}. {fix}"
         )
-
-
-def standardizer(x: Array, row_weight: Array | None = None) -> Normalize:
-    """The layer that gives each column of `x` a mean of 0 and a spread of 1."""
-    mean = np.average(x, axis=0, weights=row_weight)
-    spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=row_weight))
-    return normalize(mean, spread * (np.ptp(x, axis=0) > 0))  # a constant's spread is rounding
 
 
 def through(layer: Layer, x: Array) -> Array:

@@ -158,7 +158,9 @@ class Buffer:
     def take(self, number: Value) -> Any:
         """Count up only from `number`. Returns whether this thread was the one to do so."""
         swap = f"cmpxchg ptr {self.name}, {number}, {number + 1} monotonic monotonic"
-        return self.code.emit(f"extractvalue {{i64, i1}} {self.code.emit(swap, bool).name}, 1", bool)
+        return self.code.emit(
+            f"extractvalue {{i64, i1}} {self.code.emit(swap, bool).name}, 1", bool
+        )
 
     @property
     def _type(self) -> str:

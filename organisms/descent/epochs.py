@@ -52,7 +52,9 @@ class Epochs:
             stored = aligned_zeros(vectors.shape[-2] * length, weights.dtype).reshape(-1, length)
             for row, vector in zip(stored, vectors[net], strict=True):
                 row[places] = vector
-            kernel(threads, state=stored, order=order, factors=factors, losses=losses[net], **arrays)
+            kernel(
+                threads, state=stored, order=order, factors=factors, losses=losses[net], **arrays
+            )
             vectors[net] = stored.take(places, axis=1)
         weights, *moments = (vectors[..., n, :].copy() for n in range(vectors.shape[-2]))
         state = {"step": state["step"] + steps, "moments": tuple(moments)}
@@ -64,7 +66,9 @@ class Epochs:
         build, optimizer = _build.__wrapped__, self.optimizer
         if _all_ours(anatomy, self.loss, optimizer):  # a user's function may change between runs
             build, optimizer = _build, replace(optimizer, rate=1)
-        built = build(anatomy, data.x.dtype, self.loss, self.batch_size, optimizer, self.l1, self.l2)
+        built = build(
+            anatomy, data.x.dtype, self.loss, self.batch_size, optimizer, self.l1, self.l2
+        )
         arrays = {"x": data.x, "targets": padded(data.targets), "importance": data.importance}
         return *built, arrays | {"rows": len(data)}
 

@@ -57,8 +57,7 @@ def epoch_program(
             part.backward(turned)
         crew.wait()
         for n, out in enumerate(blocks_in(gradient, anatomy)):
-            seen, at_z = batch.values[n], batch.slopes[n]
-            multiply(out, lambda i, row, seen=seen: seen.number(row, i), at_z, at_z.rows, crew)
+            multiply(out, batch.values[n].transposed, batch.slopes[n], parts * height, crew)
         crew.wait()
         now = [factors[step.value * 3 + n] for n in range(3)]
         _update(crew, state, gradient, length // LANES, optimizer, now, l1, l2)

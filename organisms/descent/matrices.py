@@ -26,6 +26,9 @@ class Matrix:
         place: Buffer = self.memory + (row * stride(self.columns) + column)
         return place
 
+    def transposed(self, column: Any, row: Any) -> Buffer:
+        return self.number(row, column)
+
     def vector(self, row: Any, index: Any) -> Buffer:
         return self.number(row, index * LANES).wide(LANES)
 

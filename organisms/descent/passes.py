@@ -107,7 +107,7 @@ class Batch:
         return total(lambda *pair: trace(name, loss.function, *pair, *loss.settings)) * share
 
     def backward(self, turned: dict[int, Strips]) -> None:
-        """Leave each layer's slopes at its sums in `slopes`. `turned` has the blocks, transposed."""
+        """Leave each layer's slopes at its sums in `slopes`. `turned` has transposed blocks."""
         for index, layer in reversed(list(enumerate(self.layers))):
             x, z, y = self.values[index], self.sums[index], self.values[index + 1]
             at_z = self.slopes[index]

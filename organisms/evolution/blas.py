@@ -4,13 +4,13 @@ A matrix product's last bits depend on the number of threads, so without this a 
 on where it was scored. It also keeps workers from fighting over the cores.
 """
 
-import threading
+import _thread
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-_lock = threading.Lock()
+_lock = _thread.allocate_lock()
 _scorers: list[None] = []  # one entry for each that is inside: the last one out lifts the limit
 _limit = ExitStack()
 

@@ -15,9 +15,9 @@ from organisms.descent.chain_rule import mean_loss, outputs, pull_back
 from organisms.descent.data import Data, fingerprint, prepare, read_rows
 from organisms.descent.epochs import dense_part
 from organisms.descent.kernels import padded, scoring_program
-from organisms.descent.passes import layout
 from organisms.descent.losses import LOSSES, Loss, for_loss
 from organisms.descent.optimizers import Optimizer, checked_optimizer, sgd
+from organisms.descent.passes import layout
 from organisms.evolution.fitness import Fitness
 from organisms.evolution.metrics import METRICS, Metric, measure
 from organisms.network import Net

@@ -1,5 +1,6 @@
 """Episodes on the NumPy engine: all at once, with an array entry for each."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,22 @@ from organisms.evolution.tallies import count_in
 from organisms.evolution.task import Task
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
+from organisms.threads import cores, side_by_side
 from quarks import Array
 
-_WEIGHTS_AT_ONCE = 2**21  # what a last-level cache holds
+_WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
+_WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
 
 
 def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
     """The record of each net's episode from each start, (P, S, K)."""
-    jobs = np.arange(len(nets) * len(starts))
-    groups = np.array_split(
-        jobs, min(len(jobs), -(-nets.weights.size * len(starts) // _WEIGHTS_AT_ONCE))
-    )
+    jobs, weights = np.arange(len(nets) * len(starts)), nets.weights.size * len(starts)
+    work = weights + 400 * len(jobs)  # in one step; with little, threads only queue for the GIL
+    threads = min(cores(), 1 + work // 1_500_000)
+    turns = -(-weights // (threads * _WEIGHTS_AT_ONCE))
+    groups = np.array_split(jobs, min(len(jobs), threads * max(turns, 1)))
     with np.errstate(all="ignore"):  # finished episodes may drift on until they are dropped
-        records = [_play(task, nets, starts, group, tally) for group in groups]
+        records = side_by_side(lambda group: _play(task, nets, starts, group, tally), groups)
     return np.concatenate(records).reshape(len(nets), len(starts), -1)
 
 
@@ -56,9 +60,22 @@ def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Arr
     return records
 
 
+class Players(Net):
+    """A net for each episode, with its blocks laid out for one row of inputs at a time."""
+
+    @cached_property
+    def blocks(self) -> list[list[Array]]:
+        if max(self.anatomy.counts) < _WIDE:
+            return self.anatomy.blocks(np.asfortranarray(self.weights))
+        return [list(map(_by_input, layer)) for layer in self.anatomy.blocks(self.weights)]
+
+
+def _by_input(blocks: Array) -> Array:
+    return np.ascontiguousarray(blocks.mT).mT if blocks.ndim == 3 else blocks
+
+
 def _players(nets: Net, rows: Array) -> Net:
-    """The episodes become the fastest axis in memory, so NumPy's inner loops run over them."""
-    return Net(nets.anatomy, np.asfortranarray(nets.weights[rows]))
+    return Players(nets.anatomy, nets.weights[rows])
 
 
 def _two_or_more(lanes: Array) -> Array:

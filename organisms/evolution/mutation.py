@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from quarks import Array, floats, generator, locked, normal
 from quarks.checks import known, number
+
+_AT_ONCE = 16_384
 
 
 def _uniform_minus_uniform(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -38,14 +41,25 @@ def mutate(
 
 
 def nudge(flat: Array, rate: float, scale: float, method: str, rng: np.random.Generator) -> None:
-    """Mutate in place. Only the gaps between changed weights are drawn, not a coin for each."""
-    reached, decay = -1, math.log1p(-rate) if rate < 1 else -math.inf
-    while rate and reached < len(flat):
-        count = min(16_384, int((len(flat) - reached) * rate * 1.1) + 16)
-        gaps = np.log(1 - rng.random(count, np.float32)) * np.float32(max(1 / decay, -1e15))
-        places = reached + np.cumsum(np.minimum(gaps, 2 * len(flat)).astype(np.int64) + 1)
-        reached, places = places[-1], places[: np.searchsorted(places, len(flat))]
-        np.add.at(flat, places, (scale * _NOISES[method](rng, places.shape)).astype(flat.dtype))
+    """Mutate in place, a cacheful at a time."""
+    if rate == 1:
+        for first in range(0, len(flat), _AT_ONCE):
+            piece = flat[first : first + _AT_ONCE]
+            piece += scale * _NOISES[method](rng, piece.shape)
+    elif rate:
+        for places in _chosen(len(flat), rate, rng):
+            np.add.at(flat, places, (scale * _NOISES[method](rng, places.shape)).astype(flat.dtype))
+
+
+def _chosen(size: int, rate: float, rng: np.random.Generator) -> Iterator[Array]:
+    """Only the gaps between changed weights are drawn, not a coin for each."""
+    reached, stretch = -1, np.float32(max(1 / math.log1p(-rate), -1e15))
+    while reached < size:
+        count = min(_AT_ONCE, int((size - reached) * rate * 1.1) + 16)
+        gaps = np.log(1 - rng.random(count, np.float32)) * stretch
+        places = reached + np.cumsum(np.minimum(gaps, 2 * size).astype(np.int64) + 1)
+        reached = places[-1]
+        yield places[: np.searchsorted(places, size)]
 
 
 def genomes(name: str, weights: ArrayLike) -> Array:

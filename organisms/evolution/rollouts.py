@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from organisms.evolution.fitness import Fitness
 from organisms.evolution.tallies import pool
 from organisms.evolution.task import Simulator, Task, check_task
 from organisms.network import Net, as_population
-from quarks import Array, generator, split
+from quarks import Array, frozen, generator, split
 from quarks.checks import known, whole
 
 
@@ -73,7 +74,7 @@ class Rollout(Fitness):
         task = self.task
         if not isinstance(task, Task):
             return task.play(nets, seeds, self.normalize)
-        return self._from(task, nets, [task.start(generator(seed, "start")) for seed in seeds])
+        return self._from(task, nets, _starts(self, task.start, tuple(seeds)))
 
     def _from(self, task: Task, nets: Net, states: ArrayLike) -> Array:
         starts = np.array(states, np.float64, order="C")
@@ -96,6 +97,11 @@ class Rollout(Fitness):
             raise Uncompilable(f"{self.task.name} draws random numbers (use quarks.draw in step)")
         self._kernels.append((kind, kernel := Kernel(code)))
         return kernel
+
+
+@lru_cache(maxsize=8)  # for one owner's kept seeds, which come back in every generation
+def _starts(owner: Rollout, start: Callable[..., Any], seeds: tuple[int, ...]) -> Array:
+    return frozen([start(generator(seed, "start")) for seed in seeds])
 
 
 def rollout(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +60,9 @@ class Scorer:
     def records(self, nets: Net, seeds: Sequence[int]) -> Array:
         workers = getattr(self.executor, "_max_workers", 4) if self.executor else 0
         grain = self.fitness.grain(len(nets) * len(seeds), workers)
-        records, failures = self._in_chunks(nets, seeds, grain)
+        # Here too, since only the thread that limited BLAS can lift the limit.
+        with blas.one_thread() if self.executor else nullcontext():
+            records, failures = self._in_chunks(nets, seeds, grain)
         self.evaluations += len(nets) * len(seeds)
         self.failures += failures
         return records

@@ -37,5 +37,5 @@ def with_scaling(anatomy: Anatomy, tally: Array | None = None) -> Anatomy:
         return anatomy if scaled else Anatomy(anatomy.inputs, (nothing, *anatomy.layers))
     mean, squares = np.split(tally[1:], 2)
     spread = np.sqrt(squares / tally[0])
-    layer = normalize(mean, np.where(spread > 1e-9 + 1e-13 * np.abs(mean), spread, 0))
+    layer = normalize(mean, np.where(spread > 1e-9, spread, 0))
     return Anatomy(anatomy.inputs, (layer, *anatomy.layers[scaled:]))

@@ -76,7 +76,8 @@ def test_observations_flatten():
     seen = spaces.Dict(a=spaces.Box(0, 1, (2, 3)), b=spaces.Tuple([spaces.Discrete(4)] * 2))
     task = from_gym(lambda: Echo(spaces.Discrete(2), seen))
     run = evolve(createNet(14, 0, 0, 2), rollout(task, normalize=True), generations=2)
-    assert run.test_score > 2.8 and np.allclose(run.net.layers[0].mean[:6], 0.5, atol=0.45)
+    assert run.test_score > 2.8
+    assert np.allclose(run.anatomy.layers[0].mean[:6], 0.5, atol=0.45)
 
 
 def test_step_limits():

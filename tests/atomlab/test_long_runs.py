@@ -35,7 +35,8 @@ for engine in ("numpy", "compiled"):
     fitness = rollout(tasks.get("cartpole"), normalize=True, engine=engine)
     for name, make in STRATEGIES.items():
         options = {"strategy": make(7), "target": 600}
-        cases[f"{name}-{engine}"] = evolve, createNet(4, 3, 1, 2), (fitness,), "generations", options
+        net = createNet(4, 3, 1, 2)
+        cases[f"{name}-{engine}"] = evolve, net, (fitness,), "generations", options
 for name, make in {"sgd": sgd, "rmsprop": rmsprop, "adam": adam}.items():
     for kind, extra in {"dropout": [dropout(0.3)], "compiled": []}.items():
         options = {"optimizer": make(cosine_decay(0.2, 99)), "validation": 0.2, "patience": 4}

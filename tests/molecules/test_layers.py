@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from atomlab.testing import SMOOTH, check_layer
 from atoms import Activation, gaussian
-from molecules import Layer, dense, dropout, normalize, radial, recurrent
+from molecules import Layer, dense, dropout, normalize, radial, recurrent, standardize
 from organisms import act, forward, getWeights, stack
 
 LAYERS = [
@@ -100,3 +100,11 @@ def test_dropout_keeps_the_mean_and_acts_only_in_training():
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_constant_column_is_not_blown_up():
+    x = np.column_stack([np.full(30, 0.1), 1.7e9 + np.arange(30.0)])
+    assert x.std(axis=0)[0] > 0  # by rounding
+    for layer in (normalize(x.mean(axis=0), x.std(axis=0)), standardize(x)):
+        assert np.allclose(layer.spread, [1, np.arange(30).std()])
+        assert np.allclose(layer.mean, x.mean(axis=0))

@@ -101,3 +101,9 @@ def test_more_arithmetic_on_ordinary_numbers(function):
 def test_activations_compile(name, dtype):
     z = np.append(RNG.normal(0, 3, 100), SPECIAL).astype(dtype)
     np.testing.assert_allclose(compiled(ACTIVATIONS[name], z), ACTIVATIONS[name](z), rtol=1e-6)
+
+
+def test_tanh_rises_to_exactly_one_and_no_further():
+    every = np.arange(*np.float32([4, 10]).view(np.int32), dtype=np.int32).view(np.float32)
+    y = compiled(np.tanh, every)
+    assert y.max() == y[-1] == 1

@@ -22,7 +22,8 @@ def mirror(centre: Array, spread: Any, count: int, seed: int) -> Array:
     rows = max(1, _AT_ONCE // len(centre))
     for first in range(0, pairs, rows):
         piece = slice(first, first + rows)
-        noise = normal(rng, plus[piece].shape) * spread
+        noise = normal(rng, plus[piece].shape)
+        noise *= spread
         np.add(centre, noise, out=plus[piece])
         np.subtract(centre, noise, out=minus[piece])
     candidates[2 * pairs :] = centre
