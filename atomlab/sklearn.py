@@ -102,7 +102,8 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
             layers = *scaling, *self._hidden(), dense(targets.shape[1], output)
             net = stack(x.shape[1], *layers, seed=seed, dtype=x.dtype)
             # On few rows, a regressor with a weak penalty learns the noise.
-            usual = max(1e-4, 1 / len(x)) if (output, call) == ("identity", "fit") else 1e-4
+            rows = max(len(x), float(weight.sum()))
+            usual = max(1e-4, 1 / rows) if (output, call) == ("identity", "fit") else 1e-4
             l2 = usual if self.l2 is None else number("l2", self.l2, 0)
             if self.trainer == "evolution":
                 self.run_ = self._evolve(net, x, targets, weight, seed, l2)

@@ -3,7 +3,6 @@
 python benchmarks/tables.py [penguins | rows]
 """
 
-import argparse
 import json
 import os
 import statistics
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from parts import run_parts
 
 
 def train(file, label, *options):
@@ -66,10 +66,4 @@ def rows():
         )
 
 
-if __name__ == "__main__":
-    parts = {"penguins": penguins, "rows": rows}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", nargs="?", choices=parts, help="default: both")
-    chosen = parser.parse_args().part
-    for name in [chosen] if chosen else parts:
-        parts[name]()
+run_parts(penguins, rows)

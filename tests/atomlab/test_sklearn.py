@@ -106,7 +106,7 @@ def test_each_partial_fit_is_one_more_epoch(kind):
     model, classes = kind(8), {"classes": [0, 1, 2]} if kind is NetClassifier else {}
     for _ in range(3):
         model.partial_fit(x, y, **classes)
-    assert model.net_ == kind(8, epochs=3).fit(x, y).net_
+    assert model.net_ == kind(8, epochs=3, l2=1e-4).fit(x, y).net_
 
 
 def test_partial_fit_learns_from_batches_that_lack_classes():
@@ -136,3 +136,8 @@ def test_a_missing_extra_gives_the_install_command():
     script = "import sys; sys.modules['sklearn'] = None; import atomlab.sklearn"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'atomlab[data]'" in result.stderr
+
+
+def test_the_default_regressor_does_not_learn_only_noise_from_few_rows():
+    x, new_x, y, new_y = split(load_diabetes)
+    assert NetRegressor().fit(x, y).score(new_x, new_y) > 0
