@@ -76,9 +76,8 @@ def lander():
                 list(runs)
                 times[name].append(time.perf_counter() - start)
     for name, turns in times.items():
-        print(
-            f"{name}: {np.median(turns):.1f} s, {np.median(times['serial']) / np.median(turns):.2f}x"
-        )
+        serial, own = np.median(times["serial"]), np.median(turns)
+        print(f"{name}: {own:.1f} s, {serial / own:.2f}x")
 
 
 class Scales(ThreadPoolExecutor):

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -59,3 +60,11 @@ def test_an_example_runs_and_reports(script, tmp_path):
 def test_docstring_examples(name):
     result = doctest.testmod(importlib.import_module(name))
     assert result.attempted and not result.failed
+
+
+def test_the_api_page_is_current_and_whole():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"](), "python docs/make_api.py"
+    aliases = {"create_net", "get_weights", "put_weights"}
+    exported = set(importlib.import_module("organisms").__all__)
+    assert set(maker["PUBLIC"]["organisms"].split()) == exported - aliases

@@ -1,6 +1,7 @@
 """From a new process to a result, with all importing and compiling counted."""
 
 import compileall
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,8 @@ import molecules
 import organisms
 import quarks
 from races import Race
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 def python(*arguments):
@@ -40,3 +43,5 @@ def races():
     yield Race("New process to a solved Acrobot", ours, {"PyGAD": theirs}, target=5)
     numpy = {"import numpy": lambda: python("-c", "import numpy")}
     yield Race("import organisms", lambda: python("-c", "import organisms"), numpy, 1 / 1.5)
+    example = re.findall("```python\n(.*?)```", README.read_text("utf-8"), re.S)[0]
+    yield Race("The README's first example", lambda: python("-c", example), numpy)

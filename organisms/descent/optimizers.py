@@ -15,6 +15,8 @@ _TINY = 1e-30  # keeps fading moments out of the denormal range, where arithmeti
 
 @runtime_checkable
 class Optimizer(Protocol):
+    """What `backprop` and the slope-following strategies need. State goes in and out."""
+
     def init(self, weights: Array) -> Any:
         """The first state: plain arrays and numbers, in tuples or dicts."""
 

@@ -63,7 +63,9 @@ class Rollout(Fitness):
         return returns if net.is_population else returns[0]
 
     def grain(self, total: int, workers: int) -> int:
-        return max(64 if isinstance(self.task, Task) else 1, super().grain(total, workers))
+        if isinstance(self.task, Task) or not workers:
+            return max(64, super().grain(total, workers))
+        return min(64, -(-total // workers))  # a simulator's episodes share each forward pass
 
     def samples(self) -> tuple[int, int, int]:
         episodes = (64, 100, 400) if isinstance(self.task, Task) else (16, 100, 100)

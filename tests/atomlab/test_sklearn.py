@@ -138,6 +138,7 @@ def test_a_missing_extra_gives_the_install_command():
     assert "pip install 'atomlab[data]'" in result.stderr
 
 
-def test_the_default_regressor_does_not_learn_only_noise_from_few_rows():
+def test_the_default_penalty_curbs_a_regressor_on_few_noisy_rows():
     x, new_x, y, new_y = split(load_diabetes)
-    assert NetRegressor().fit(x, y).score(new_x, new_y) > 0
+    usual, weak = (NetRegressor(l2=l2).fit(x, y).score(new_x, new_y) for l2 in (None, 1e-4))
+    assert usual > weak + 0.05
