@@ -178,7 +178,7 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
             net,
             batched(fitness),
             judge=deterministic(batched(lambda nets, seed: -cost(nets, judged))),
-            strategy=self.strategy or openai_es(scale=0.05),
+            strategy=self.strategy or openai_es(scale=0.05, optimizer=adam(0.005)),
             generations=self.generations,
             patience=self.patience if self.early_stopping else None,
             seed=seed,

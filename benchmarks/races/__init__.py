@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Race:
-    """One job, done by atomlab and by each peer. The first peer is the one to beat."""
+    """One job, done by atomlab and by each peer. The target is against the first peer."""
 
     name: str
     ours: Callable[[], object]

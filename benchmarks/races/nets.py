@@ -1,5 +1,7 @@
 """The same dense net on both sides."""
 
+import math
+from functools import partial
 from itertools import pairwise
 
 import jax
@@ -8,7 +10,35 @@ from sklearn.datasets import load_digits
 
 from molecules import dense
 from organisms import getWeights, stack
+from organisms.threads import cores
 from quarks import unflatten
+
+jax.config.update("jax_num_cpu_devices", cores())
+
+
+def sharded(function, count):
+    """A function of (nets, shared arguments), with the nets split between the cores.
+
+    Plain `jit` keeps a scan on one core, so this is how an expert uses them all. Also returns the
+    placement for the nets.
+    """
+    devices = math.gcd(count, cores())
+    mesh = jax.make_mesh((devices,), ("nets",), (jax.sharding.AxisType.Auto,))
+    split, whole = jax.P("nets"), jax.P()
+    spread = jax.shard_map(
+        function, mesh=mesh, in_specs=(split, whole), out_specs=split, check_vma=False
+    )
+    return spread, jax.NamedSharding(mesh, split)
+
+
+def both_ways(function, layers, shared):
+    """The peers for a function of stacked layers: under plain `jit`, and sharded."""
+    spread, placement = sharded(function, len(layers[0][0]))
+    forms = {
+        "JAX": partial(jax.jit(function), layers, shared),
+        "JAX, sharded": partial(jax.jit(spread), jax.device_put(layers, placement), shared),
+    }
+    return {name: lambda f=f: f().block_until_ready() for name, f in forms.items()}
 
 
 def mlp(sizes, activation, output="identity"):

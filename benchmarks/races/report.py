@@ -58,19 +58,23 @@ def machine(peak):
 
 
 def chart(results):
-    """Every race against JAX, wins and losses alike."""
-    shown = [(race, s["JAX"] / s["atomlab"]) for race, s in results if "JAX" in s]
+    """Every race against JAX in its quickest form, wins and losses alike."""
+    shown = [
+        (race, min(seconds["JAX"], seconds.get("JAX, sharded", np.inf)) / seconds["atomlab"])
+        for race, seconds in results
+        if "JAX" in seconds
+    ]
     ratios, places = np.array([ratio for _, ratio in shown]), np.arange(len(shown))
     figure = Figure(figsize=(9, 0.8 + 0.27 * len(shown)), layout="constrained")
     ax = figure.subplots()
     bars = ax.barh(places, ratios - 1, left=1, color=np.where(ratios < 1, "#D55E00", "#0072B2"))
-    ax.bar_label(bars, [f"{ratio:.3g}x" for ratio in ratios], padding=3, fontsize=9)
+    ax.bar_label(bars, [f"{ratio:.2g}x" for ratio in ratios], padding=3, fontsize=9)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set_xscale("log")
-    ax.set_xticks(ticks := [0.5, 1, 2, 5, 10, 20], map("{}x".format, ticks))
+    ax.set_xticks(ticks := [0.2, 0.5, 1, 2, 5, 10, 20], map("{}x".format, ticks))
     ax.set_yticks(places, [race.name for race, _ in shown], fontsize=9)
-    ax.set(xlim=(min(0.5, ratios.min() / 1.6), ratios.max() * 1.6), ylim=(len(shown) - 0.4, -0.6))
-    ax.set_xlabel("atomlab's speed over JAX's, on the same CPU")
+    ax.set(xlim=(min(0.5, ratios.min() / 1.8), ratios.max() * 1.6), ylim=(len(shown) - 0.4, -0.6))
+    ax.set_xlabel("atomlab's speed over that of JAX's quickest form, on the same CPU")
     ax.minorticks_off()
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)

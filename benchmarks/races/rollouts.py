@@ -13,7 +13,7 @@ from atomlab import tasks
 from atomlab.tasks import pendulum
 from organisms import evaluate, iter_evolve, openai_es, populate, rollout
 from races import Race
-from races.nets import jax_forward, label, mlp, multiplications, to_jax
+from races.nets import both_ways, jax_forward, label, mlp, multiplications, sharded, to_jax
 
 ENV, STEPS = Pendulum(), 200
 LISTED = [((3, 16, 1), 15, 1.5), ((3, 32, 32, 1), 5, 0.9), ((3, 64, 64, 1), 6, 0.9)]
@@ -41,27 +41,23 @@ def episodes(sizes, activation="tanh", count=1024, repeats=1, engine="compiled",
     nets = populate(mlp(sizes, activation), count, seed=0)
     fitness = rollout(tasks.get("pendulum"), repeats, engine=engine)
     starts = np.array([pendulum.start(np.random.default_rng(seed)) for seed in range(repeats)])
-    theirs = partial(jax.jit(jax_returns(activation)), to_jax(sizes, nets), jnp.asarray(starts))
-    # A pendulum is chaotic, so a few episodes drift apart in float32.
-    assert np.median(np.abs(fitness.returns(nets, starts) / theirs() - 1)) < 1e-4
+    peers = both_ways(jax_returns(activation), to_jax(sizes, nets), jnp.asarray(starts))
+    for theirs in peers.values():  # a pendulum is chaotic, so a few episodes drift apart
+        assert np.median(np.abs(fitness.returns(nets, starts) / np.asarray(theirs()) - 1)) < 1e-4
     steps = count * repeats * STEPS
     return Race(
         f"Pendulum, {count:,} {label(sizes, activation)}"
         + f", {repeats} episodes each" * (repeats > 1)
         + ", NumPy engine" * (engine == "numpy"),
         lambda: evaluate(nets, fitness),
-        {"JAX": lambda: theirs().block_until_ready()},
+        peers,
         target,
         (steps, "steps"),
         2 * steps * multiplications(sizes),
     )
 
 
-def generations(sizes, count=1024):
-    """Ask, score and tell. Ours also holds its champion checks, which evosax has no part for."""
-    net, task = mlp(sizes, "tanh"), tasks.get("pendulum")
-    runs = iter_evolve(net, rollout(task), strategy=openai_es(count), generations=10**6)
-    first = to_jax(sizes, net)
+def evosax_generations(first, count, returns):
     es = Open_ES(count, first, optimizer=optax.adam(0.03), std_schedule=lambda _: 0.1)
 
     @jax.jit
@@ -69,16 +65,24 @@ def generations(sizes, count=1024):
         key, ask, start, tell = jax.random.split(key, 4)
         nets, state = es.ask(ask, state, es.default_params)
         starts = jax.random.uniform(start, (1, 2), minval=-1, maxval=1) * jnp.array([jnp.pi, 1])
-        losses = -jax_returns("tanh")(nets, starts)[:, 0]
-        return key, es.tell(tell, nets, losses, state, es.default_params)[0]
+        return key, es.tell(tell, nets, -returns(nets, starts)[:, 0], state, es.default_params)[0]
 
-    carry = [jax.random.key(0), es.init(jax.random.key(1), first, es.default_params)]
+    carry = jax.random.key(0), es.init(jax.random.key(1), first, es.default_params)
+    while True:
+        yield (carry := jax.block_until_ready(generation(*carry)))
 
-    def theirs():
-        carry[:] = jax.block_until_ready(generation(*carry))
 
-    name = f"Whole generation, openai_es on Pendulum, {count:,} {label(sizes, 'tanh')}"
-    return Race(name, lambda: next(runs), {"JAX": theirs})
+def generations(sizes, count=1024):
+    """Ask, score and tell. Ours also holds its champion checks, which evosax has no part for."""
+    net, task = mlp(sizes, "tanh"), tasks.get("pendulum")
+    runs = iter_evolve(net, rollout(task), strategy=openai_es(count), generations=10**6)
+    forms = {"JAX": jax_returns("tanh"), "JAX, sharded": sharded(jax_returns("tanh"), count)[0]}
+    peers = {
+        name: partial(next, evosax_generations(to_jax(sizes, net), count, returns))
+        for name, returns in forms.items()
+    }
+    name = f"Generation of openai_es on Pendulum, {count:,} {label(sizes, 'tanh')}"
+    return Race(name, partial(next, runs), peers)
 
 
 def races():

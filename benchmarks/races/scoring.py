@@ -1,7 +1,5 @@
 """The cross-entropy of every net in a population on the digits: against JAX's jit and vmap."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,24 +7,26 @@ import optax
 
 from organisms import evaluate, on_data, populate
 from races import Race
-from races.nets import digits, jax_forward, label, mlp, multiplications, to_jax
+from races.nets import both_ways, digits, jax_forward, label, mlp, multiplications, to_jax
 
 
 def scoring(sizes, activation, count, target=None):
     x, y = digits()
     nets, fitness = populate(mlp(sizes, activation), count, seed=0), on_data(x, y)
 
-    def loss(layers, x, y):
+    def loss(layers, rows):
+        x, y = rows
         logits = jax_forward(layers, x, activation)
         return optax.softmax_cross_entropy_with_integer_labels(logits, y).mean()
 
-    losses = jax.jit(jax.vmap(loss, (0, None, None)))
-    theirs = partial(losses, to_jax(sizes, nets), jnp.asarray(x), jnp.asarray(y))
-    np.testing.assert_allclose(-evaluate(nets, fitness), theirs(), rtol=1e-4)
+    rows = jnp.asarray(x), jnp.asarray(y)
+    peers = both_ways(jax.vmap(loss, (0, None)), to_jax(sizes, nets), rows)
+    for theirs in peers.values():
+        np.testing.assert_allclose(-evaluate(nets, fitness), theirs(), rtol=1e-4)
     return Race(
         f"Cross-entropy on digits, {count} {label(sizes, activation)}",
         lambda: evaluate(nets, fitness),
-        {"JAX": lambda: theirs().block_until_ready()},
+        peers,
         target,
         (count * len(x), "rows"),
         2 * count * len(x) * multiplications(sizes),

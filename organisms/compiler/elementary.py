@@ -16,9 +16,9 @@ _PI_TAIL = 1.2246467991473532e-16  # what math.pi lacks of pi
 _LN2_TAIL = 2.3190468138462996e-17
 
 # A minimax fit of tanh(x) / x as a ratio of polynomials in x * x. In float32 it ends at exactly 1.
-_TANH_ABOVE = 1, 0.134221256, 0.00354459882, 2.14273186e-05, 1.45212979e-08
-_TANH_BELOW = 1, 0.467554539, 0.0260628909, 0.000336623518, 8.24641802e-07
-_TANH_END = 8.244156
+_TANH_ABOVE = 1, 0.129303575, 0.0029558111, 1.14751501e-05
+_TANH_BELOW = 1, 0.462636113, 0.0238357987, 0.000239315399, 2.47324408e-07
+_TANH_END = 7.863276
 
 _SINE, _COSINE = ([(-1) ** n / math.factorial(2 * n + odd) for n in range(11)] for odd in (1, 0))
 

@@ -93,14 +93,15 @@ class Block:
                         target[(i + j) * (neurons * lanes)] = row[i + j]
 
     def fire(self, layer: Dense, sources: list[tuple[Buffer, int]]) -> Buffer:
-        y = self.weigh(sources, layer.bias)
+        z = self.weigh(sources, layer.bias)
         if layer.activation == as_activation("softmax"):
-            _softmax(self.code, y.wide(self.brain.lanes), self.units)
-        else:
-            for first, count in self.code.tiles(self.vectors, max(1, self.tile // 2)):
-                z = (y + first).wide(count * self.width)
-                z.value = trace(f"the activation {layer.activation}", layer.activation, z.value)
-        return y.wide(self.brain.lanes)
+            return _softmax(self.code, z.wide(self.brain.lanes), self.units)
+        y = self.brain.values(self.vectors * self.together)  # in place, relu stores slowly
+        for first, count in self.code.tiles(self.vectors, max(1, self.tile // 2)):
+            sums = (z + first).wide(count * self.width).value
+            fired = trace(f"the activation {layer.activation}", layer.activation, sums)
+            (y + first * self.together).wide(count * self.width).value = fired
+        return y
 
     def weigh(self, sources: list[tuple[Buffer, int]], bias: bool) -> Buffer:
         code, dtype = self.code, self.brain.dtype
@@ -139,7 +140,7 @@ def _in_pairs(terms: list[Any]) -> Any:
     return _in_pairs(terms[:half]) + _in_pairs(terms[half:]) if half else terms[0]
 
 
-def _softmax(code: Program, y: Buffer, size: int) -> None:
+def _softmax(code: Program, y: Buffer, size: int) -> Buffer:
     top, total = code.variable(y[0]), code.variable(np.zeros_like(y[0]))
     for n in code.range(size):
         top.value = np.maximum(top.value, y[n])
@@ -148,3 +149,4 @@ def _softmax(code: Program, y: Buffer, size: int) -> None:
         total.value += y[n]
     for n in code.range(size):
         y[n] /= total.value
+    return y

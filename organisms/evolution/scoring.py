@@ -40,6 +40,8 @@ def evaluate(
 
 def mean(scores: Array) -> Any:
     """Over the last axis. Equal scores give that very score, however many there are."""
+    if scores.shape[-1] == 1:
+        return scores[..., 0]
     with np.errstate(invalid="ignore", over="ignore"):
         return np.where((scores == scores[..., :1]).all(-1), scores[..., 0], scores.mean(-1))
 

@@ -176,3 +176,14 @@ def test_users_plug_in_their_own_operators():
 def test_a_wrong_operator_is_named():
     with pytest.raises(ValueError, match=r"mutate must return shape \(4, 2\)"):
         search(genetic(5, mutate=lambda children, seed: children[0]), np.zeros(2))
+
+
+@pytest.mark.parametrize("size", [30, 1500])
+def test_a_child_is_one_parents_head_and_the_others_tail(size):
+    strategy = genetic(41, elite=0, mutate=lambda children, seed: children)
+    parents = np.arange(41.0)[:, None] + np.zeros(size)
+    state = strategy.tell(strategy.init(np.zeros(size)), parents, np.zeros(41))
+    children = strategy.ask(state)[0]
+    cuts = (np.diff(children) != 0).sum(axis=1)
+    assert set(cuts) == {0, 1} and np.isin(children, parents).all()
+    assert np.ptp(children[0:40:2] + children[1::2], axis=1).max() == 0  # twins complement

@@ -14,6 +14,8 @@ from quarks.checks import whole
 
 Operator = Callable[..., Any]
 
+_LONG = 1000  # weights, from which a loop over the children is quicker than a mask
+
 
 @dataclass(frozen=True)
 class Genetic(Search):
@@ -58,13 +60,17 @@ class Genetic(Search):
             first, second = _returned("crossover", twins, (2, len(couples), size))
             children[0::2], children[1::2] = first, second[: len(children) // 2]
             return
-        # One-point crossover, written straight into the brood: each weight is copied once.
+        # One-point crossover, written straight into the brood.
         rng = generator(seed, "cuts")
         cuts = np.where(rng.random(len(couples)) < 0.7, rng.integers(1, size + 1, len(couples)), 0)
-        heads, tails = couples.ravel().tolist(), couples[:, ::-1].ravel().tolist()
-        for child, head, tail, cut in zip(
-            children, heads, tails, cuts.repeat(2).tolist(), strict=False
-        ):
+        plan = np.stack([couples.ravel(), couples[:, ::-1].ravel(), cuts.repeat(2)])
+        heads, tails, cuts = plan[:, : len(children)]
+        if size < _LONG:
+            before = np.arange(size, dtype=np.int16) < cuts[:, None].astype(np.int16)
+            parents.take(tails, axis=0, out=children, mode="clip")
+            np.copyto(children, parents[heads], where=before)
+            return
+        for child, (head, tail, cut) in zip(children, plan.T.tolist(), strict=False):
             child[:cut], child[cut:] = parents[head, :cut], parents[tail, cut:]
 
     def _mutate(self, children: Array, seed: int) -> None:
