@@ -1,7 +1,12 @@
 """The workloads of benchmarks/speed.py. Each module's `races()` yields `Race`s."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+
+from organisms.threads import cores
+
+os.environ["JAX_NUM_CPU_DEVICES"] = str(cores())  # before JAX starts, so that it can shard
 
 
 @dataclass

@@ -13,8 +13,6 @@ from organisms import getWeights, stack
 from organisms.threads import cores
 from quarks import unflatten
 
-jax.config.update("jax_num_cpu_devices", cores())
-
 
 def sharded(function, count):
     """A function of (nets, shared arguments), with the nets split between the cores.
