@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from atomlab import load, load_notes, save, tasks, testing
 from atomlab.files import container, to_bytes
+from atomlab.tables import predict
 from atoms import Activation
 from molecules import Layer, dense, normalize, recurrent
 from organisms import (
@@ -183,3 +184,10 @@ def test_format_1_still_opens_whole():
         run = load(FIXTURES / f"training-{name}.safetensors")
         assert run.history["loss"].tolist() == expected[name]
         assert resume(run, np.eye(4), np.arange(4), epochs=1).epoch == 3
+
+
+def test_a_tables_net_of_format_1_still_predicts(tmp_path):
+    file, rows = FIXTURES / "table.safetensors", tmp_path / "new.csv"
+    rows.write_text("size,shop,day\n2.5,web,2024-03-01\n,north,2024-09-30\n")
+    prices = json.loads((FIXTURES / "expected.json").read_text())["prices"]
+    assert np.allclose(predict(load(file), load_notes(file), rows)["prediction"], prices, atol=1e-4)
