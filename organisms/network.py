@@ -101,7 +101,12 @@ class Net:
         return len(self.weights)
 
     def __getitem__(self, rows: Any) -> Net:
-        return Net(self.anatomy, self.weights[np.arange(len(self))[rows]])
+        chosen = np.arange(len(self))[rows]
+        if chosen.ndim > 1 or not chosen.size:
+            raise IndexError(
+                f"Pick one or more of these {len(self)} nets, not shape {chosen.shape}."
+            )
+        return Net(self.anatomy, self.weights[chosen])
 
     def __iter__(self) -> Iterator[Net]:
         return (Net(self.anatomy, self.weights[row].copy()) for row in range(len(self)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from quarks.vectors import Array, Shape
 
-_AT_ONCE = 16_384  # so that the temporaries stay in cache
+_AT_ONCE = 32_768  # so that the temporaries stay in cache
 _MODULUS = 2.0**31 - 1
 
 
@@ -19,6 +19,8 @@ def normal(rng: np.random.Generator, shape: Shape) -> Array:
 
     Each number is one of 65,536 equally likely quantiles, so none lies beyond 4.33.
     """
+    if isinstance(rng.bit_generator, np.random.MT19937):  # whose raw words hold only 32 bits
+        rng = np.random.default_rng(rng.integers(2**63))
     values = np.empty(math.prod(shape), np.float32)
     for start in range(0, len(values), _AT_ONCE):
         piece = values[start : start + _AT_ONCE]

@@ -7,13 +7,17 @@ examples:
 """
 
 import argparse
+from dataclasses import replace
 from typing import Any
 
 from atomlab.cli import options, task_names
 from atomlab.monitoring import Monitor
 from molecules import dense, recurrent
 from organisms import Run, evolve, resume, rollout, stack
+from organisms.evolution.champions import confirm
+from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import STRATEGIES
+from quarks import derive
 from quarks.checks import known
 
 
@@ -71,12 +75,18 @@ def carry_on(args: argparse.Namespace, run: Run, notes: dict[str, Any], watch: M
     fitness = rollout(task, notes.get("episodes", 1), normalize=notes.get("normalize", False))
     with options.executor(args) as executor:
         run = resume(run, fitness, engine=args.engine, executor=executor, watch=watch, **changes)
-    _report(args, watch, task, run)
+        still = False
+        if run.plan.target is None and task.target is not None:  # the champion may be a new one
+            judge = Scorer(replace(fitness, engine=run.engine), executor)
+            still = confirm(run.net, judge, task.target, derive(run.plan.seed, run.generation))
+    _report(args, watch, task, run, still)
 
 
-def _report(args: argparse.Namespace, watch: Monitor, task: Any, run: Run) -> None:
-    target = run.plan.target
-    reached = run.stop == "target"
+def _report(
+    args: argparse.Namespace, watch: Monitor, task: Any, run: Run, still_solved: bool = False
+) -> None:
+    target = task.target if still_solved else run.plan.target
+    reached = still_solved or run.stop == "target"
     solved = reached and task.target is not None and target is not None and target >= task.target
     if target is None:
         verdict = "finished"
@@ -86,9 +96,10 @@ def _report(args: argparse.Namespace, watch: Monitor, task: Any, run: Run) -> No
         )
     names = ("score", "test_score", "generation", "evaluations", "stop", "engine")
     result = {"task": task.name, "solved": solved} | {name: getattr(run, name) for name in names}
+    tested = "the task's one episode" if len(run.seeds) == 1 else "unseen episodes"
     text = (
         f"{task.name}: {verdict} at generation {run.generation}\n"
-        f"  test score  {run.test_score:,.6g} on unseen episodes\n"
+        f"  test score  {run.test_score:,.6g} on {tested}\n"
         f"  score       {run.score:,.6g} on the episodes that chose the champion\n"
         f"  net         {run.net.anatomy}\n"
         f"  search      {run.evaluations:,} evaluations on the {run.engine} engine"

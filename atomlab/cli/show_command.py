@@ -22,7 +22,7 @@ from atomlab import plot, tables
 from atomlab.cli import options, task_names
 from atomlab.files.disk import write_atomically
 from atomlab.plot.canvas import offscreen
-from organisms import Net, Run, putWeights
+from organisms import Net, Run
 
 Pictures = dict[str, Callable[..., object]]  # by name; each takes ax=
 
@@ -84,8 +84,7 @@ def _of_table(net: Net, notes: dict[str, Any], path: Path | None) -> Pictures:
     x, y, classes = data.x_test, data.y_test, data.classes
     if classes is None:
         label = data.schema.label
-        precise = putWeights(net, net.weights.astype(np.float64))  # for labels such as timestamps
-        unscaled, y = tables.for_export(precise, notes)[0], y * label.spread + label.mean
+        unscaled, y = tables.for_export(net, notes)[0], y * label.spread + label.mean
         return {"predictions": partial(plot.predictions, unscaled, x, y, label=label.name)}
     pictures: Pictures = {"confusion": partial(plot.confusion, net, x, y, classes=classes)}
     # A map is honest only if the net sees nothing but its two axes, and neither is a yes or no.

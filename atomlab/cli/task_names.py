@@ -4,12 +4,15 @@ import re
 import runpy
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from atomlab import tasks
 from atomlab.gym import GymTask, from_gym
 from organisms import Task
+from organisms.evolution.rehearsal import check_task
 
 HELP = "a built-in task (see `atomlab list`), a Gymnasium id, or file.py:name"
 
@@ -45,25 +48,32 @@ def _from_file(file: Path, name: str) -> Task | GymTask:
     if not file.is_file():
         raise FileNotFoundError(f"There is no file at {file}.")
     sys.path.insert(0, str(file.resolve().parent))  # as `python file.py` would
-    try:
+    with _blaming(file):
         names = runpy.run_path(str(file), run_name="atomlab_task")
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-        where = f"{file}{lines[-1] if lines else ''}"
-        raise ValueError(f"{where}: {type(error).__name__}: {error}") from error
-    found = names.get(name)
-    if isinstance(found, Task | GymTask):
-        return found
-    if callable(found):
-        made = found()
-        if isinstance(made, Task | GymTask):
-            return made
-        if hasattr(made, "action_space"):
-            made.close()
-            return from_gym(found)
+        found = names.get(name)
+        made = found() if callable(found) else found
+        if isinstance(made, Task):
+            check_task(made)
+    if isinstance(made, Task | GymTask):
+        return made
+    if callable(found) and hasattr(made, "action_space"):
+        cast(Any, made).close()
+        return from_gym(found)
     there = ", ".join(key for key, value in names.items() if isinstance(value, Task | GymTask))
     raise ValueError(
         f"{file}:{name} must be a Task, or a function that makes one or a Gymnasium environment, "
         f"but is {'missing' if found is None else repr(found)}. Tasks there: {there or 'none'}."
     )
+
+
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    """Whatever goes wrong in the user's code becomes one line that says where."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
+        notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+        where = f"{file}{lines[-1] if lines else ''}"
+        raise ValueError(f"{where}: {type(error).__name__}: {error}{notes}") from error

@@ -25,7 +25,7 @@ from organisms.evolution.metrics import METRICS
 from organisms.evolution.strategies import STRATEGIES
 from quarks.checks import known
 
-_READING = ("kind", "test", "ignore", "categories", "numbers", *SPELLING)
+_READING = ("kind", "test", "ignore", "categories", "numbers", "match_case", *SPELLING)
 _ONLY_FOR = {
     "backprop": ("epochs",),
     "evolution": ("metric", "generations", "strategy", "population", "scale", "workers", "cluster"),
@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, does in (("ignore", "leave it out"), ("categories", "read it as text")):
         add(f"--{name}", action="append", metavar="COLUMN", help=f"{does} (repeatable)")
     add("--numbers", action="append", metavar="COLUMN", help="read it as numbers (repeatable)")
+    add("--match-case", action="store_const", const=True, help="keep AA and Aa apart as categories")
     add("--hidden", type=options.layer_sizes, metavar="32,32", help="layers (32,32)")
     add("--from", type=Path, dest="start", metavar="DIR", help="take this run's net and test rows")
     add("--by", choices=tuple(_ONLY_FOR), help="default: backprop, or evolution for a --metric")
@@ -117,8 +118,9 @@ def _afresh(args: argparse.Namespace) -> tuple[Table, Net]:
 
 def _from_run(args: argparse.Namespace) -> tuple[Table, Net]:
     if fixed := given(args, "hidden", *_READING):
+        option = next(iter(fixed)).replace("_", "-")
         raise ValueError(
-            f"--from keeps that run's net, columns and test rows. Drop --{next(iter(fixed))}, "
+            f"--from keeps that run's net, columns and test rows. Drop --{option}, "
             "or train anew without --from."
         )
     run, notes = options.saved_run(args.start)

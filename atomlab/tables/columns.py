@@ -1,6 +1,5 @@
 """How a column of numbers, dates or categories becomes inputs. Each is plain data."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,15 +8,10 @@ import numpy as np
 
 from atomlab.tables.dates import read_dates
 from atomlab.tables.numerals import numbers_in, refuse_strays
-from atomlab.tables.sheets import Cells, fold, remark, some
+from atomlab.tables.sheets import Cells, remark, some
 from quarks import Array
 
 CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}  # in days
-
-
-def category_key(text: str) -> str:
-    """Case, spaces and a full stop make no new category, and nor does 1.0 for 1."""
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", fold(text)).removesuffix(".")
 
 
 @dataclass(frozen=True)
@@ -75,8 +69,8 @@ class Categories:
         return [f"{self.name}={c}" if c else f"{self.name} is missing" for c in self.categories]
 
     def encode(self, cells: Cells) -> Array:
-        places = {category_key(text): place for place, text in enumerate(self.categories)}
-        found = np.array([places.get(category_key(text), -1) for text in cells.texts])
+        places = {cells.key(text): place for place, text in enumerate(self.categories)}
+        found = np.array([places.get(cells.key(text), -1) for text in cells.texts])
         unseen = found < 0
         if (rows := unseen[cells.codes]).any():
             remark(

@@ -92,6 +92,7 @@ def table(
     decimal: str | None = None,
     dates: str | None = None,
     encoding: str | None = None,
+    match_case: bool = False,
 ) -> Table:
     """Read a CSV file or a DataFrame, to predict its column `label` from the others.
 
@@ -99,9 +100,10 @@ def table(
     rows is set aside before anything is fitted. `ignore`, `categories` and `numbers` name columns
     to leave out, or to read as such. `missing` adds words that mean an empty cell. `decimal`
     ("point", "comma"), `dates` ("day-first", "month-first") and `encoding` settle what a file
-    leaves open. Whatever else is decided for you comes as a warning.
+    leaves open. `match_case` keeps categories such as AA and Aa apart. Whatever else is decided
+    for you comes as a warning.
     """
-    spelling = Spelling(listed(missing), decimal, dates, encoding)
+    spelling = Spelling(listed(missing), decimal, dates, encoding, bool(match_case))
     sheet = read_sheet(source, [str(label)], spelling)
     path = None if hasattr(source, "to_csv") else str(Path(source).resolve())
     origin: dict[str, Any] = {"path": path, "sha256": sheet.digest, "spelling": asdict(spelling)}

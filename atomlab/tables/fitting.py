@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from atomlab.tables.columns import Categories, Column, Dates, Numbers, category_key, dates_in
+from atomlab.tables.columns import Categories, Column, Dates, Numbers, dates_in
 from atomlab.tables.dates import read_dates
 from atomlab.tables.numerals import PLAIN, numbers_in, read_numbers, usual_unit
 from atomlab.tables.schema import Label
-from atomlab.tables.sheets import Cells, remark, some
+from atomlab.tables.sheets import Cells, fold, remark, some
 from quarks import Array
 
 MAX_CATEGORIES, MAX_CLASSES = 100, 1000
@@ -40,7 +40,7 @@ def fit_column(cells: Cells, rows: Array, kind: str | None) -> Column | None:
 def label_kind(cells: Cells) -> str:
     """Text is classes, and so are two values, or a few whole numbers that repeat."""
     values = read_numbers(cells)[0]
-    if len(set(map(category_key, cells.texts[: 10 * _FEW]))) <= 2:
+    if len(set(map(cells.key, cells.texts[: 10 * _FEW]))) <= 2:
         return "classes"
     if not _mostly(values, cells.filled):
         return "classes"
@@ -56,6 +56,8 @@ def read_classes(cells: Cells) -> tuple[Label, Array]:
         raise ValueError(
             f"Column {cells.name!r} has a single class, {classes[0]!r}, and a net needs two or "
             "more to tell apart. Add rows of another, or choose another label."
+            + " If upper and lower case differ, say --match-case."
+            * (len(cells.texts) > 1)
         )
     if len(classes) > min(MAX_CLASSES, max(_MANY, len(cells.codes) / 2)):
         raise ValueError(
@@ -63,8 +65,8 @@ def read_classes(cells: Cells) -> tuple[Label, Array]:
             f"({some(classes, 3)}), but the limit is {MAX_CLASSES:,}, with two rows to a class on "
             "average. Merge some, or choose another label."
         )
-    places = {category_key(text): place for place, text in enumerate(classes)}
-    indices = np.array([places[category_key(text)] for text in cells.texts])
+    places = {cells.key(text): place for place, text in enumerate(classes)}
+    indices = np.array([places[cells.key(text)] for text in cells.texts])
     return Label(cells.name, classes), indices[cells.codes]
 
 
@@ -143,11 +145,12 @@ def _spellings(cells: Cells, rows: Array) -> Counter[str]:
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     counts = np.bincount(cells.codes[rows], minlength=len(cells.texts))
     for text, count in zip(cells.texts[counts > 0], counts[counts > 0].tolist(), strict=True):
-        groups[category_key(text)][text] += count
+        groups[cells.key(text)][text] += count
     if mixed := next((group for group in groups.values() if len(group) > 1), None):
-        remark(f"In column {cells.name!r}, spellings such as {some(list(mixed))} count as one.")
+        hint = " If case matters, say --match-case." * (not cells.sheet.spelling.match_case)
+        remark(f"In column {cells.name!r}, spellings such as {some([*mixed])} count as one.{hint}")
     return Counter({group.most_common(1)[0][0]: group.total() for group in groups.values()})
 
 
 def _in_order(texts: list[str]) -> list[str]:
-    return sorted(texts, key=float if all(map(PLAIN.fullmatch, texts)) else category_key)
+    return sorted(texts, key=float if all(map(PLAIN.fullmatch, texts)) else fold)

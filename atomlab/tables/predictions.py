@@ -39,8 +39,10 @@ def predict(
     label, names = schema.label, [column.name for column in schema.columns]
     if probabilities and not label.classes:
         raise ValueError(f"Probabilities are for classes, but {label.name!r} holds numbers.")
-    missing = [*notes["table"].get("spelling", {}).get("missing", ()), *listed(missing)]
-    sheet = read_sheet(source, names, Spelling(missing, decimal, dates, encoding))
+    learned = notes["table"].get("spelling", {})
+    missing = [*learned.get("missing", ()), *listed(missing)]
+    spelling = Spelling(missing, decimal, dates, encoding, learned.get("match_case", False))
+    sheet = read_sheet(source, names, spelling)
     x = schema.encode([sheet.column(name) for name in names])
     with np.errstate(all="ignore"):
         outputs = forward(net, x).astype(np.float64)
@@ -65,7 +67,9 @@ def for_export(net: Net, notes: Any) -> tuple[Net, list[str], list[str]]:
     label = schema.label
     if not label.classes:
         unscale = normalize(-label.mean / label.spread, 1 / label.spread)
-        net = Net(Anatomy(net.inputs, (*net.layers, unscale)), net.weights)
+        far = abs(label.mean) > 100 * label.spread  # as timestamps are: float32 would blur them
+        weights = net.weights.astype(np.float64) if far else net.weights
+        net = Net(Anatomy(net.inputs, (*net.layers, unscale)), weights)
     return net, schema.inputs, label.outputs
 
 

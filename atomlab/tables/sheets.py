@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import os
+import re
 import unicodedata
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -54,6 +55,7 @@ class Spelling:
     decimal: str | None = None
     dates: str | None = None
     encoding: str | None = None
+    match_case: bool = False
 
     def __post_init__(self) -> None:
         known("decimal mark", self.decimal or DECIMALS[0], DECIMALS)
@@ -73,6 +75,11 @@ class Cells:
     @property
     def filled(self) -> Array:
         return np.asarray((self.texts != "")[self.codes])
+
+    def key(self, text: str) -> str:
+        """Spaces, a full stop and (unless asked) case make no new category, nor does 1.0 for 1."""
+        text = " ".join(text.split()) if self.sheet.spelling.match_case else fold(text)
+        return re.sub(r"^(-?\d+)[.,]0$", r"\1", text).removesuffix(".")
 
     def first(self, rows: Array) -> str:
         """Where the first of these rows is and what it holds, for a message."""

@@ -123,13 +123,39 @@ def _power(x: Any, exponent: Any) -> Any:
 
 def _remainder(x: Any, modulus: Any) -> Any:
     if x.dtype.kind != "f":
-        return _remainder(x * 1.0, modulus * 1.0).astype(x.dtype)
-    rest = np.floor(x / modulus).call("fma", -modulus, x)
-    return where(rest * np.sign(modulus) < 0, rest + modulus, rest)  # the quotient rounded up
+        rest = x.instruction("srem", _divisor(modulus))
+    else:
+        quotient = x / modulus
+        result = x.code.variable(np.floor(quotient).call("fma", -modulus, x))
+        exact = (abs(quotient) < 2.0 ** np.finfo(x.dtype).nmant) & (abs(modulus) < np.inf)
+        with x.code.when((~exact).reduce("or")):  # rarely: the C library's, one lane at a time
+            result.value = where(exact, result.value, x.instruction("frem", modulus))
+        rest = result.value
+    return where(_opposed(rest, modulus), rest + modulus, rest)
 
 
 def _floor_divide(x: Any, modulus: Any) -> Any:
-    return np.rint((x - x % modulus) / modulus).astype(x.dtype)
+    if x.dtype.kind != "f":
+        quotient, rest = (x.instruction(name, _divisor(modulus)) for name in ("sdiv", "srem"))
+        return where(
+            (modulus >= -1) & (modulus <= 1), x * modulus, quotient - _opposed(rest, modulus)
+        )
+    return where(modulus == 0, x / modulus, np.rint((x - x % modulus) / modulus))
+
+
+def _divisor(modulus: Any) -> Any:
+    return where((modulus == 0) | (modulus == -1), 1, modulus)  # those two can trap
+
+
+def _opposed(rest: Any, modulus: Any) -> Any:
+    return (rest != 0) & ((rest < 0) != (modulus < 0))
+
+
+def _round_to(x: Any, decimals: int = 0) -> Any:
+    if x.dtype.kind != "f":
+        raise Uncompilable("np.round has no compiled form for integers")
+    scale = 10.0 ** abs(decimals)
+    return np.rint(x * scale) / scale if decimals >= 0 else np.rint(x / scale) * scale
 
 
 def _bound(beyond: Any, x: Any, limit: Any) -> Any:
@@ -170,7 +196,7 @@ Value.rules.update(
         np.ceil: _own("ceil"),
         np.trunc: _own("trunc"),
         np.rint: _own("rint"),
-        np.round: _own("rint"),
+        np.round: _round_to,
         np.power: _own("pow"),
         pow: _power,  # with a constant exponent
         np.square: lambda x: x * x,
@@ -183,7 +209,7 @@ Value.rules.update(
         np.sign: lambda x: where(x > 0, 1, where(x < 0, -1, x)),
         np.maximum: partial(_bound, np.less),
         np.minimum: partial(_bound, np.greater),
-        np.fmax: lambda x, y: where(x > y, x, y),
+        np.fmax: lambda x, y: where((x > y) | (y != y), x, y),
         np.clip: _clip,
         np.where: where,
         np.isnan: lambda x: x != x,

@@ -99,9 +99,12 @@ def _host() -> tuple[str, str]:
 def _compile(text: str) -> Any:
     llvm, (cpu, features) = _llvm(), _host()
     machine = llvm.Target.from_default_triple().create_target_machine(cpu, features, 2, jit=True)
-    module = llvm.parse_assembly(text)
+    try:
+        module = llvm.parse_assembly(text)
+        module.verify()
+    except RuntimeError as error:  # a function called in a way that its rule does not foresee
+        raise Uncompilable(f"LLVM refuses it ({str(error).splitlines()[0]})") from error
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
     passes.getModulePassManager().run(module, passes)
     engine = llvm.create_mcjit_compiler(module, machine)

@@ -80,6 +80,9 @@ class Value(NDArrayOperatorsMixin):
         operands = [self, *(self.like(other) for other in others)]
         return self.code.call(f"{function}.{self._suffix}", self.dtype, self.width, operands)
 
+    def instruction(self, name: str, other: Any) -> Any:
+        return self._new(f"{name} {self}, {self.like(other).name}", self.dtype)
+
     def reduce(self, how: str) -> Any:
         """All lanes as one number: "fadd", "fmax" or "or"."""
         if self.width == 1:

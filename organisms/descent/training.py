@@ -143,6 +143,7 @@ def resume_backprop(
     watch: Callable[[Training], object] | None = None,
 ) -> Training:
     recipe, state = run.recipe, run.state
+    newly_patient = patience is not None and recipe.patience is None
     if optimizer is not None and type(optimizer) is not type(recipe.optimizer):
         state = checked_optimizer(optimizer).init(run.latest.weights)
     recipe = replace(
@@ -165,6 +166,8 @@ def resume_backprop(
     run = replace(run, recipe=recipe, state=state, fingerprints=prints, given=given)
     if changed:  # losses on other rows are no measure
         run = replace(run, best_epoch=run.epoch, best_loss=np.inf)
+    elif newly_patient and run.epoch and held is not None:  # no earlier net was kept
+        run = replace(run, best_epoch=run.epoch, best_loss=run.log.last()["validation_loss"])
     return finish(*_ready(run, data, held, engine or run.engine), watch)
 
 

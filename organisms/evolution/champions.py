@@ -57,7 +57,7 @@ def clears(scores: Array, target: float, trials: int) -> bool:
 
 def confirm(net: Net, judge: Scorer, target: float, seed: int) -> bool:
     """Try the net on fresh seeds. If the first of them miss the target, the rest are spared."""
-    early, _, trials = judge.fitness.samples()
+    early, _, trials = (1, 1, 1) if judge.fitness.deterministic else judge.fitness.samples()
     seeds = split(derive(seed, "confirm"), trials)
     scores = scores_of(net, judge, seeds[:early])
     if not mean(scores) >= target:

@@ -1,12 +1,11 @@
 """Episodes on the NumPy engine: all at once, with an array entry for each."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from organisms.evolution.tallies import count_in
-from organisms.evolution.task import Task
+from organisms.evolution.task import Numbers, Task
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
 from organisms.threads import cores, side_by_side
@@ -23,7 +22,7 @@ def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
     threads = min(cores(), 1 + work // 1_500_000)
     turns = -(-weights // (threads * _WEIGHTS_AT_ONCE))
     groups = np.array_split(jobs, min(len(jobs), threads * max(turns, 1)))
-    with np.errstate(all="ignore"):  # finished episodes may drift on until they are dropped
+    with np.errstate(all="ignore"):  # as on the compiled engine
         records = side_by_side(lambda group: _play(task, nets, starts, group, tally), groups)
     return np.concatenate(records).reshape(len(nets), len(starts), -1)
 
@@ -31,19 +30,24 @@ def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
 def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Array:
     records = np.zeros((len(jobs), 2 + 2 * task.inputs * tally))
     lanes = _two_or_more(np.arange(len(jobs)))
-    players, state = _players(nets, jobs[lanes] // len(starts)), starts[jobs[lanes] % len(starts)].T
+    players, firsts = _players(nets, jobs[lanes] // len(starts)), starts[jobs % len(starts)].T
+    state = firsts[:, lanes].copy()
     memories, alive = first_memories(players, (len(lanes), 1)), np.ones(len(lanes), bool)
     record = np.zeros((records.shape[1], len(lanes)))
 
     for steps in range(1, task.steps + 1):
-        state = tuple(_array(x, len(lanes)) for x in state)
-        seen = np.array([_array(x, len(lanes)) for x in task.observe(state)])
+        seen = _rows(task.observe(tuple(state)), len(lanes))
         if tally:
             means, squares = record[2:].reshape(2, task.inputs, -1)
             means[:], squares[:] = count_in(steps, means, squares, seen)
         y, memories, _ = propagate(players, seen.T[:, None], memories)
-        state, reward, done = task.advance(state, list(y[:, 0].T.astype(np.float64)))
+        moved, reward, done = task.advance(list(state), list(y[:, 0].T.astype(np.float64)))
+        state = _rows(moved, len(lanes))
         record[0] += reward
+        if not (done.any() or steps == task.steps):
+            continue
+        # An ended episode idles on until it is dropped, but never in a state beyond its end.
+        np.copyto(state, firsts[:, lanes], where=done)
 
         ended = alive & done if steps < task.steps else alive
         if ended.any():
@@ -53,7 +57,7 @@ def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Arr
                 break
             if len(lanes) > 16 and alive.sum() <= len(lanes) // 2:
                 keep = _two_or_more(np.flatnonzero(alive))
-                state = [_array(x, len(lanes))[keep] for x in state]
+                state = state.take(keep, axis=1)
                 memories = [None if memory is None else memory[keep] for memory in memories]
                 lanes, alive, record = lanes[keep], alive[keep], record.take(keep, axis=1)
                 players = _players(players, keep)
@@ -83,7 +87,9 @@ def _two_or_more(lanes: Array) -> Array:
     return lanes.repeat(2) if len(lanes) == 1 else lanes
 
 
-def _array(x: Any, lanes: int) -> Array:
-    if type(x) is np.ndarray and x.ndim == 1 and x.dtype == np.float64:
-        return x
-    return np.full(lanes, x, np.float64)
+def _rows(numbers: Numbers, lanes: int) -> Array:
+    """A copy, so that no two numbers are one array. A plain number holds for every lane."""
+    rows = np.empty((len(numbers), lanes))
+    for index, x in enumerate(numbers):
+        rows[index] = x
+    return rows

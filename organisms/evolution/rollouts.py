@@ -16,8 +16,9 @@ from organisms.compiler.machine import ENGINES
 from organisms.evolution.episode_kernel import episode_program, play_compiled
 from organisms.evolution.episodes import play_on_numpy
 from organisms.evolution.fitness import Fitness
+from organisms.evolution.rehearsal import check_task
 from organisms.evolution.tallies import pool
-from organisms.evolution.task import Simulator, Task, check_task
+from organisms.evolution.task import Simulator, Task
 from organisms.network import Net, as_population
 from quarks import Array, frozen, generator, split
 from quarks.checks import known, whole
@@ -35,6 +36,7 @@ class Rollout(Fitness):
     task: Task | Simulator
     episodes: int
     normalize: bool = False
+    state_size: int = 0  # of a Task
     _kernels: Kernels = field(default_factory=Kernels, repr=False)
 
     def fitted(self, net: Net) -> Rollout:
@@ -57,7 +59,7 @@ class Rollout(Fitness):
 
     def returns(self, net: Net, starts: ArrayLike) -> Array:
         """The return from each of these first states: (S,), or (P, S) for a population."""
-        if not isinstance(self.task, Task) or np.shape(starts)[1:] != (check_task(self.task),):
+        if not isinstance(self.task, Task) or np.shape(starts)[1:] != (self.state_size,):
             raise ValueError(f"starts needs a Task's state in each row, not {np.shape(starts)}.")
         returns = self.fitted(net)._from(self.task, as_population(net), starts)[..., 0]
         return returns if net.is_population else returns[0]
@@ -93,10 +95,7 @@ class Rollout(Fitness):
         for known_kind, kernel in self._kernels:
             if known_kind == kind:
                 return kernel
-        arguments = self.task, check_task(self.task), net.anatomy, kind[1], self.normalize
-        code = episode_program(*arguments)
-        if str(code) != str(episode_program(*arguments)):
-            raise Uncompilable(f"{self.task.name} draws random numbers (use quarks.draw in step)")
+        code = episode_program(self.task, self.state_size, net.anatomy, kind[1], self.normalize)
         self._kernels.append((kind, kernel := Kernel(code)))
         return kernel
 
@@ -114,9 +113,7 @@ def rollout(
     With `normalize`, `evolve` learns the observations' mean and spread as it goes, and the
     champion carries them in a first layer. `engine` is "auto", "numpy" or "compiled".
     """
-    if isinstance(task, Task):
-        check_task(task)
-    elif not isinstance(task, Simulator):
+    if not isinstance(task, Task | Simulator):
         raise TypeError(
             f"rollout needs a task, from atomlab.tasks.get, from_gym or Task, but got {task!r}."
         )
@@ -124,6 +121,7 @@ def rollout(
         task,
         whole("episodes", episodes),
         bool(normalize),
+        check_task(task) if isinstance(task, Task) else 0,
         deterministic=isinstance(task, Task) and task.deterministic,
         engine=known("engine", engine, ENGINES),
     )

@@ -97,27 +97,3 @@ class Simulator(Protocol):
 
 def onto_bounds(y: Any, low: Any, high: Any) -> Any:
     return np.minimum(np.maximum(y, -1.0), 1.0) * ((high - low) / 2) + (high + low) / 2
-
-
-def check_task(task: Task) -> int:
-    """Try one step, so that a slip is named before any work. Returns the state's size."""
-    first = task.start(np.random.default_rng(0))
-    if np.ndim(first) != 1 or not len(first):
-        raise ValueError(f"{task.name}: start must return a tuple of numbers, but gave {first!r}.")
-    state = tuple(np.full(2, float(x)) for x in first)
-    try:
-        seen = task.observe(state)
-        result = task.step(state, task.action([np.zeros(2)] * task.outputs))
-    except (ValueError, TypeError) as error:
-        error.add_note("observe and step get arrays: use np.where for if, and np.sin for math.sin.")
-        raise
-    if not isinstance(seen, tuple | list) or len(seen) != task.inputs:
-        raise ValueError(
-            f"{task.name}: observe must return a tuple of {task.inputs} inputs, but gave {seen!r}."
-        )
-    if len(result) != 3 or not isinstance(result[0], tuple | list) or len(result[0]) != len(state):
-        raise ValueError(
-            f"{task.name}: step must return (state, reward, done), where the state is a tuple "
-            f"of {len(state)} as from start, but gave {result!r}."
-        )
-    return len(state)

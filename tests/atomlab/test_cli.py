@@ -78,7 +78,20 @@ def test_resume_goes_on_past_a_target_when_asked(run):
     before = json.loads(run("evolve cartpole --json --out a")[1])
     assert json.loads(run("resume a --json")[1]) == before
     after = json.loads(run("resume a --json --generations 3")[1])
-    assert after["generation"] == before["generation"] + 3
+    assert after["generation"] == before["generation"] + 3 and after["solved"]
+
+
+@pytest.mark.parametrize(
+    ("reward", "words"), [("prize", "NameError"), ("1 if state[0] > 0 else 0", "np.where")]
+)
+def test_a_slip_in_a_tasks_step_is_one_line_that_says_where(run, tmp_path, reward, words):
+    (tmp_path / "own.py").write_text(OWN_TASK.replace("(state[0] > 0) == action", reward))
+    status, _, err = run("evolve own.py:task")
+    assert (status, err.count("\n")) == (2, 1) and "own.py, line 5" in err and words in err
+
+
+def test_a_task_with_one_start_claims_no_unseen_episodes(run):
+    assert "unseen" not in run("evolve double-pole --generations 1 --population 4")[1]
 
 
 def test_a_task_from_a_file_runs_only_when_the_user_names_it(run, tmp_path):

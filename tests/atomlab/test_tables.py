@@ -14,7 +14,7 @@ import pytest
 from atomlab import table
 from atomlab.tables import for_export, predict, reopen, schema, sheets
 from atomlab.tables.predictions import as_csv
-from organisms import forward
+from organisms import backprop, forward
 
 pytestmark = pytest.mark.filterwarnings("ignore::atomlab.tables.sheets.Remark")
 
@@ -280,3 +280,21 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers():
 def test_importing_the_lab_loads_no_table_library():
     code = "import sys, atomlab.cli; print({'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_case_can_tell_categories_apart(write):
+    genes = ["AA", "Aa", "aa"]
+    path = write("\n".join(["parent,child", *(f"{g},{g}" for g in genes * 5)]))
+    with pytest.raises(ValueError, match="--match-case"):
+        table(path, "child")
+    data = table(path, "child", match_case=True)
+    net = backprop(data.net(), data.x_train, data.y_train).net
+    assert predict(net, data.notes, path)["prediction"].tolist() == genes * 5
+
+
+def test_an_exported_net_keeps_a_label_far_from_zero():
+    frame = pd.DataFrame({"x": np.linspace(-1, 1, 40)}).assign(t=lambda f: 1.7e9 + 20 * f.x)
+    data = table(frame, "t")
+    net = data.net()
+    exported = forward(for_export(net, data.notes)[0], frame[["x"]])[:, 0]
+    assert np.allclose(exported, predict(net, data.notes, frame)["prediction"], rtol=0, atol=1e-3)

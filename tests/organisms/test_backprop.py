@@ -261,3 +261,11 @@ def test_resume_names_changed_data():
 def test_mistakes_are_named(net, x, y, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         iter_backprop(net, x, y, **options)
+
+
+def test_patience_added_on_resuming_counts_from_the_net_at_hand():
+    run = backprop(NET, X, CLASSES, optimizer=adam(0.05), validation=(-X, CLASSES), epochs=30)
+    more = resume(run, X, CLASSES, epochs=20, patience=5)
+    assert run.best_epoch < 25 and more.epoch >= 35
+    assert gradient(more.net, -X, CLASSES)[0] == pytest.approx(more.best_loss)
+    assert more.best_loss == more.history["validation_loss"][29:].min()

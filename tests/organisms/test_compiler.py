@@ -66,6 +66,10 @@ def in_place(a, b):
         np.maximum,
         np.minimum,
         np.arctan2,
+        np.fmax,
+        np.remainder,
+        lambda a, b: a // np.zeros_like(b),
+        lambda a, b: np.round(a / 3, 2) + np.round(b * 77, -1) + np.round(a),
         in_place,
         lambda a, b: np.maximum(0, a) + np.clip(b, None, 1),
         lambda a, b: np.where((a > b) | ~(a != 1), 1, -2) * a,
@@ -107,3 +111,11 @@ def test_tanh_rises_to_exactly_one_and_no_further():
     every = np.arange(*np.float32([4, 10]).view(np.int32), dtype=np.int32).view(np.float32)
     y = compiled(np.tanh, every)
     assert y.max() == y[-1] == 1
+
+
+@pytest.mark.parametrize("function", [np.remainder, np.floor_divide])
+def test_integer_division_is_exact(function):
+    edges = [0, 1, -1, 2, -7, 2**31, 2**62 + 12345, -(2**62) - 1, 2**63 - 1, -(2**63)]
+    a, b = (grid.ravel() for grid in np.meshgrid(edges, edges))
+    with np.errstate(all="ignore"):
+        assert compiled(function, a, b).tolist() == function(a, b).tolist()

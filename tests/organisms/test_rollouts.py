@@ -1,5 +1,6 @@
 import math
 import multiprocessing
+import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -129,6 +130,9 @@ def test_normalize_puts_what_was_seen_inside_the_champion(engine):
     assert evaluate(run.net, rollout(clock, episodes=2, engine=engine), run.seeds) == run.score
 
 
+OWN = np.random.default_rng(0)
+
+
 def with_step(step):
     return replace(drift(1, 1), step=step)
 
@@ -139,7 +143,6 @@ def with_step(step):
         (drift(1, 1), stack(1, radial(1)), "not radial"),
         (with_step(lambda s, a: (s, np.sinh(s[0]), False)), None, "np.sinh"),
         (with_step(lambda s, a: (s, np.array(s)[0], False)), None, "into an array"),
-        (with_step(lambda s, a: (s, np.random.default_rng().random(), False)), None, "random"),
     ],
 )
 def test_auto_falls_back_and_compiled_says_why(task, net, reason):
@@ -194,6 +197,14 @@ def test_kernels_work_from_two_threads_and_after_fork():
         (lambda: rollout(replace(CARTPOLE, inputs=5)), "tuple of 5 inputs"),
         (lambda: rollout(with_step(lambda s, a: (s[:1], 0, False))), "tuple of 2 as from start"),
         (lambda: rollout(with_step(lambda s, a: (s, math.sin(s[0]), False))), "np.sin"),
+        (lambda: rollout(with_step(lambda s, a: None)), "but gave None"),
+        (lambda: rollout(with_step(lambda s, a: (s, np.square(a), False))), "unpack them"),
+        (lambda: rollout(with_step(lambda s, a: (s, np.linalg.norm(s), False))), "on its own"),
+        (lambda: rollout(with_step(lambda s, a: (s, a[0].max(), False))), "on its own"),
+        (lambda: rollout(with_step(lambda s, a: (s, OWN.choice([-1, 1, 2]), False))), "draw"),
+        (lambda: rollout(with_step(lambda s, a: (s, random.random() < 1e-9, False))), "draw"),
+        (lambda: rollout(with_step(lambda s, a: (s, np.random.rand() < 1e-9, False))), "draw"),
+        (lambda: rollout(replace(drift(1, 1), start=lambda rng: OWN.random(2))), "rng it is given"),
         (lambda: replace(PENDULUM, outputs=2), "each of the 2 outputs"),
         (lambda: tasks.get("cartpol"), "cartpole, acrobot"),
     ],
@@ -201,3 +212,24 @@ def test_kernels_work_from_two_threads_and_after_fork():
 def test_mistakes_are_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_an_update_in_place_changes_one_number_on_both_engines():
+    def step(state, action):
+        x, before = state
+        x += 1
+        return (x, x), x - before, False
+
+    task, net = replace(with_step(step), start=lambda rng: (0, 0)), createNet(1, 0, 0, 1)
+    assert [evaluate(net, rollout(task, engine=e)) for e in ("compiled", "numpy")] == [8, 8]
+
+
+def test_an_ended_episode_takes_no_step_beyond_its_end():
+    prizes = np.arange(4.0)
+
+    def step(state, action):
+        return (state[0] + 1, state[1]), prizes[state[0].astype(int)], state[0] == 3
+
+    task = replace(with_step(step), start=lambda rng: (0, 0))
+    returns = rollout(task).returns(createNet(1, 0, 0, 1), [[0, 0], [2, 0], [3, 0]])
+    assert returns.tolist() == [6, 5, 3]

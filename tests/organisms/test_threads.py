@@ -1,5 +1,6 @@
 """Neither the number of cores nor the kind of CPU may change a result."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -78,8 +79,7 @@ def test_the_code_for_any_width_of_register_agrees_with_numpy(monkeypatch, regis
     epochs._build.cache_clear()
     for size in (5, 23, 35, 50, 140):  # from sixteen lanes down to one
         nets = populate(stack(3, dense(size, "tanh"), recurrent(size), dense(1)), 5, seed=0)
-        task = tasks.get("pendulum")
-        short = type(task)(**vars(task) | {"steps": 6})
+        short = replace(tasks.get("pendulum"), steps=6)
         ours, theirs = (evaluate(nets, rollout(short, engine=e)) for e in ("compiled", "numpy"))
         assert np.allclose(ours, theirs, rtol=1e-5)
 

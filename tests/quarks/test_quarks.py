@@ -62,3 +62,8 @@ def test_draw_is_the_minimal_standard_generator():
 def test_floats_refuses_what_is_not_real_numbers(values):
     with pytest.raises(ValueError, match="x must be real numbers"):
         quarks.floats("x", values)
+
+
+def test_the_quick_normal_takes_any_generator():
+    values = quarks.normal(np.random.Generator(np.random.MT19937(0)), (100_000,))
+    assert abs(values.std() - 1) < 0.01
