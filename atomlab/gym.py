@@ -10,7 +10,7 @@ import numpy as np
 
 from atomlab.extras import require
 from organisms import Net
-from organisms.evolution.tallies import count_in
+from organisms.evolution.tallies import count_in, record_size
 from organisms.evolution.task import onto_bounds
 from organisms.signals import first_memories, propagate
 from quarks import Array
@@ -68,7 +68,7 @@ class GymTask:
 
     def _play(self, envs: list[Any], nets: Net, seeds: list[int], tally: bool) -> Array:
         """One episode in each environment, with one forward pass a step for all that are live."""
-        records = np.zeros((len(envs), 2 + 2 * self.inputs * tally))
+        records = np.zeros((len(envs), record_size(self.inputs, tally)))
         record, live, memories = (
             records.copy(),
             np.arange(len(envs)),

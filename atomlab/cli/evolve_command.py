@@ -33,16 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--raw", action="store_true", help="do not learn the observations' scale")
     add("--generations", type=int, metavar="N", help="at most (500 with a target, else 100)")
     add("--target", type=float, metavar="X", help="the score to stop at (the task's own)")
-    add("--seed", type=int, default=0, metavar="N", help="default: 0")
-    add("--engine", default="auto", metavar="E", help="auto, numpy or compiled (auto)")
-    options.add_executor(parser)
-    options.add_folder(parser)
-    options.add_reporting(parser)
+    options.add_new_run(parser)
 
 
 def execute(args: argparse.Namespace) -> None:
     task = task_names.find_task(args.task)
-    given = {k: v for k in ("population", "scale") if (v := getattr(args, k)) is not None}
+    given = options.given(args, "population", "scale")
     strategy = STRATEGIES[known("strategy", args.strategy, STRATEGIES)](**given)
     hidden = [(recurrent if args.recurrent else dense)(size, "tanh") for size in args.hidden]
     if args.recurrent and not hidden:

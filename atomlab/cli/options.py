@@ -23,9 +23,19 @@ def layer_sizes(text: str) -> list[int]:
     return [int(size) for size in text.split(",")]
 
 
-def add_folder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
-    parser.add_argument("--overwrite", action="store_true", help="replace a run already in DIR")
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user set."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def add_new_run(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+    add("--engine", default="auto", metavar="E", help="auto, numpy or compiled (auto)")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    add("--overwrite", action="store_true", help="replace a run already in DIR")
+    add_executor(parser)
+    add_reporting(parser)
 
 
 def add_reporting(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from atomlab.cli.table_options import SPELLING, add_spelling, given, remarks
+from atomlab.cli.options import given
+from atomlab.cli.table_options import SPELLING, add_spelling, remarks
 from atomlab.files import load, load_notes
 from atomlab.monitoring import NET
 from atomlab.tables.predictions import as_csv, predict

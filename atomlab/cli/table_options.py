@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from atomlab.tables.sheets import DATE_ORDERS, DECIMALS, Remark
 
@@ -18,11 +17,6 @@ def add_spelling(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=DECIMALS, help="the decimal mark, for numbers such as 1.234")
     add("--dates", choices=DATE_ORDERS, help="for dates such as 01/02/2024")
     add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
-
-
-def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Those of these options that the user set."""
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
 @contextmanager

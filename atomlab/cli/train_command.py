@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from atomlab.cli import options
-from atomlab.cli.table_options import SPELLING, add_spelling, given, remarks
+from atomlab.cli.options import given
+from atomlab.cli.table_options import SPELLING, add_spelling, remarks
 from atomlab.monitoring import AnyRun, Monitor
 from atomlab.tables import Table, reopen, table
 from atomlab.tables.dataset import LABEL_KINDS
@@ -47,11 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--from", type=Path, dest="start", metavar="DIR", help="take this run's net and test rows")
     add("--by", choices=tuple(_ONLY_FOR), help="default: backprop, or evolution for a --metric")
     add("--epochs", type=int, metavar="N", help="at most (50 to 1,000, by the table's length)")
-    add("--seed", type=int, default=0, metavar="N", help="default: 0")
-    add("--engine", default="auto", metavar="E", help="auto, numpy or compiled (auto)")
-    options.add_folder(parser)
-    options.add_reporting(parser)
-    options.add_executor(parser)
+    options.add_new_run(parser)
     add = parser.add_argument_group("for evolution").add_argument
     add("--metric", choices=METRICS, help="what to raise (minus the loss)")
     add("--generations", type=int, metavar="N", help="default: 200")

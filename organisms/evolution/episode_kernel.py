@@ -11,7 +11,7 @@ import numpy as np
 from molecules import Normalize
 from organisms.compiler import Buffer, Kernel, Program, trace
 from organisms.evolution.brain_kernel import Brain, lanes_for
-from organisms.evolution.tallies import count_in
+from organisms.evolution.tallies import count_in, record_size
 from organisms.evolution.task import Task
 from organisms.network import Anatomy, Net
 from quarks import Array
@@ -20,7 +20,7 @@ from quarks import Array
 def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, tally: bool) -> Array:
     """The record of each net's episode from each start, (P, S, K)."""
     jobs = len(nets) * len(starts)
-    records = np.empty((len(nets), len(starts), 2 + 2 * task.inputs * tally))
+    records = np.empty((len(nets), len(starts), record_size(task.inputs, tally)))
     scalings = [
         np.broadcast_to([layer.mean, layer.spread], (2, size)).ravel()
         for layer, size in nets.anatomy.fed()
@@ -47,7 +47,7 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any, tally: 
     episodes, jobs = code.integer("episodes"), code.integer("jobs")
     counter, lanes = code.scratch(np.int64, 1, shared=True), brain.lanes
 
-    depth = 2 + 2 * task.inputs * tally
+    depth = record_size(task.inputs, tally)
     state, record = code.scratch(float, size * lanes), code.scratch(float, depth * lanes)
     playing = code.scratch(np.int64, lanes)  # each lane's job, counted from 1; 0 when idle
     free = code.scratch(np.int64, lanes)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from organisms.evolution.tallies import count_in
+from organisms.evolution.tallies import count_in, record_size
 from organisms.evolution.task import Numbers, Task
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
@@ -28,7 +28,7 @@ def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
 
 
 def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Array:
-    records = np.zeros((len(jobs), 2 + 2 * task.inputs * tally))
+    records = np.zeros((len(jobs), record_size(task.inputs, tally)))
     lanes = _two_or_more(np.arange(len(jobs)))
     players, firsts = _players(nets, jobs[lanes] // len(starts)), starts[jobs % len(starts)].T
     state = firsts[:, lanes].copy()

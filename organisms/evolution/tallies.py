@@ -13,6 +13,10 @@ from organisms.network import Anatomy
 from quarks import Array
 
 
+def record_size(inputs: int, tallied: bool) -> int:
+    return 2 + 2 * inputs * tallied
+
+
 def count_in(steps: Any, mean: Any, squares: Any, x: Any) -> tuple[Any, Any]:
     """Welford's update, where `steps` already counts `x`."""
     moved = mean + (x - mean) / steps
