@@ -10,9 +10,9 @@ import numpy as np
 
 from atomlab.extras import require
 from organisms import Net
-from organisms.evolution.tallies import count_in, record_size
-from organisms.evolution.task import onto_bounds
 from organisms.signals import first_memories, propagate
+from organisms.worlds.tallies import count_in, record_size
+from organisms.worlds.task import onto_bounds
 from quarks import Array
 from quarks.checks import whole
 

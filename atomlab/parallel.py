@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from atomlab.extras import require
-from organisms.threads import cores
+from organisms.engine.threads import cores
 from quarks.checks import positive, whole
 
 _TRIES = 3  # for a job whose worker dies

@@ -27,7 +27,6 @@ from organisms.evolution.strategies import (
     pgpe,
     snes,
 )
-from organisms.evolution.task import Task
 from organisms.network import (
     Net,
     create_net,
@@ -41,6 +40,7 @@ from organisms.network import (
 )
 from organisms.resuming import resume
 from organisms.signals import act, forward, unroll
+from organisms.worlds.task import Task
 
 if TYPE_CHECKING:
     from organisms.classics import (

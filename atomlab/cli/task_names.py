@@ -12,7 +12,7 @@ from typing import Any, cast
 from atomlab import tasks
 from atomlab.gym import GymTask, from_gym
 from organisms import Task
-from organisms.evolution.rehearsal import check_task
+from organisms.worlds.rehearsal import check_task
 
 HELP = "a built-in task (see `atomlab list`), a Gymnasium id, or file.py:name"
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from organisms.threads import cores
+from organisms.engine.threads import cores
 
 os.environ["JAX_NUM_CPU_DEVICES"] = str(cores())  # before JAX starts, so that it can shard
 

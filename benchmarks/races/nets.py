@@ -10,7 +10,7 @@ from sklearn.datasets import load_digits
 
 from molecules import dense
 from organisms import getWeights, stack
-from organisms.threads import cores
+from organisms.engine.threads import cores
 from quarks import unflatten
 
 

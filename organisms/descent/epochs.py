@@ -8,13 +8,13 @@ import numpy as np
 
 from atoms.activations import is_built_in
 from molecules import Normalize
-from organisms.compiler import Kernel, aligned_zeros
 from organisms.descent.chain_rule import penalized, pull_back
 from organisms.descent.data import Data
 from organisms.descent.kernels import epoch_program, padded
 from organisms.descent.losses import LOSSES, Loss
 from organisms.descent.optimizers import Adam, RmsProp, Sgd
 from organisms.descent.passes import check_dense, layout
+from organisms.engine import Kernel, aligned_zeros
 from organisms.network import Anatomy, Net
 from quarks import Array, derive
 from quarks.initializers import INITIALIZERS

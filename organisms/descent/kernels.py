@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler import LANES, Buffer, Crew, Program, Uncompilable
 from organisms.descent.chain_rule import penalized
 from organisms.descent.losses import Loss
 from organisms.descent.matrices import Strips, multiply
 from organisms.descent.optimizers import Elementwise
 from organisms.descent.passes import Batch, blocks_in, layout
+from organisms.engine import LANES, Buffer, Crew, Program, Uncompilable
 from organisms.network import Anatomy
 from quarks import Array
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler import LANES, Buffer, accumulators, fma
+from organisms.engine import LANES, Buffer, accumulators, fma
 
 
 @dataclass

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from molecules import Dense
-from organisms.compiler import LANES, Buffer, Program, Uncompilable, trace
 from organisms.descent.losses import CROSS_ENTROPY, Loss
 from organisms.descent.matrices import Matrix, Strips, multiply, stride
+from organisms.engine import LANES, Buffer, Program, Uncompilable, trace
 from organisms.network import Anatomy
 from quarks import Array
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from organisms.compiler import choose_engine
 from organisms.descent.chain_rule import mean_loss, pull_back
 from organisms.descent.data import (
     ClassWeight,
@@ -21,6 +20,7 @@ from organisms.descent.data import (
 from organisms.descent.epochs import Epochs
 from organisms.descent.losses import Loss, for_loss
 from organisms.descent.optimizers import Optimizer, adam, checked_optimizer
+from organisms.engine import choose_engine
 from organisms.history import Log
 from organisms.network import Net, checked
 from organisms.watching import finish, settings_for

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from organisms.compiler import Kernel, Uncompilable, choose_engine
-from organisms.compiler.machine import ENGINES
 from organisms.descent.chain_rule import mean_loss, outputs, pull_back
 from organisms.descent.data import Data, fingerprint, prepare, read_rows
 from organisms.descent.epochs import dense_part
@@ -18,6 +16,8 @@ from organisms.descent.kernels import padded, scoring_program
 from organisms.descent.losses import LOSSES, Loss, for_loss
 from organisms.descent.optimizers import Optimizer, checked_optimizer, sgd
 from organisms.descent.passes import layout
+from organisms.engine import Kernel, Uncompilable, choose_engine
+from organisms.engine.machine import ENGINES
 from organisms.evolution.fitness import Fitness
 from organisms.evolution.metrics import METRICS, Metric, measure
 from organisms.network import Net

@@ -12,8 +12,8 @@ from organisms.evolution.champions import Champion, better, challenge, clears, c
 from organisms.evolution.run import Plan, Run
 from organisms.evolution.scores import best_first, checked_scores
 from organisms.evolution.scoring import Scorer, mean
-from organisms.evolution.tallies import pool, with_scaling
 from organisms.network import Net
+from organisms.worlds.tallies import pool, with_scaling
 from quarks import Array, derive, split
 
 Refine = Callable[[Net, int], Net]

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from molecules import Normalize
-from organisms.compiler import Kernel, Uncompilable, choose_engine
-from organisms.compiler.machine import ENGINES
-from organisms.evolution.episode_kernel import episode_program, play_compiled
-from organisms.evolution.episodes import play_on_numpy
+from organisms.engine import Kernel, Uncompilable, choose_engine
+from organisms.engine.episode_kernel import episode_program, play_compiled
+from organisms.engine.machine import ENGINES
 from organisms.evolution.fitness import Fitness
-from organisms.evolution.rehearsal import check_task
-from organisms.evolution.tallies import pool
-from organisms.evolution.task import Simulator, Task
 from organisms.network import Net, as_population
+from organisms.worlds.episodes import play_on_numpy
+from organisms.worlds.rehearsal import check_task
+from organisms.worlds.tallies import pool
+from organisms.worlds.task import Simulator, Task
 from quarks import Array, frozen, generator, split
 from quarks.checks import known, whole
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from organisms.evolution import blas
+from organisms.engine import blas
 from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
 from organisms.network import Net, as_population, checked
 from organisms.watching import attach

@@ -15,9 +15,9 @@ from organisms.evolution.generations import Arena, Refine, generations, look_ahe
 from organisms.evolution.run import Plan, Run
 from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import Strategy, genetic
-from organisms.evolution.tallies import with_scaling
 from organisms.network import Net, checked
 from organisms.watching import finish, settings_for
+from organisms.worlds.tallies import with_scaling
 from quarks import derive, split
 from quarks.checks import whole
 

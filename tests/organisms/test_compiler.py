@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from atoms.activations import ACTIVATIONS
-from organisms.compiler import LANES, Kernel, Program
+from organisms.engine import LANES, Kernel, Program
 
 RNG = np.random.default_rng(0)
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, np.nan, np.inf, -np.inf, 1e-30, -1e-30, 1e30, -1e30]

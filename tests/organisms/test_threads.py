@@ -18,11 +18,10 @@ from organisms import (
     populate,
     rollout,
     stack,
-    threads,
 )
-from organisms.compiler import machine
 from organisms.descent import epochs, matrices
-from organisms.evolution import brain_kernel, episodes
+from organisms.engine import machine, net_kernel, threads
+from organisms.worlds import episodes
 
 RNG = np.random.default_rng(0)
 X, CLASSES = RNG.normal(size=(450, 200)), RNG.integers(7, size=450)
@@ -72,7 +71,7 @@ def test_a_shared_epoch_agrees_with_numpy():
 
 @pytest.mark.parametrize(("register", "sums"), [(16, 6), (32, 6), (64, 24)])
 def test_the_code_for_any_width_of_register_agrees_with_numpy(monkeypatch, register, sums):
-    monkeypatch.setattr(brain_kernel, "register_lanes", lambda dtype: register // dtype.itemsize)
+    monkeypatch.setattr(net_kernel, "register_lanes", lambda dtype: register // dtype.itemsize)
     monkeypatch.setattr(matrices, "accumulators", lambda dtype: sums)
     epochs._build.cache_clear()
     assert np.allclose(trained(epsilon=1e-4), trained("numpy", epsilon=1e-4), atol=1e-5)

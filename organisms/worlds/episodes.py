@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from organisms.evolution.tallies import count_in, record_size
-from organisms.evolution.task import Numbers, Task
+from organisms.engine.threads import cores, side_by_side
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
-from organisms.threads import cores, side_by_side
+from organisms.worlds.tallies import count_in, record_size
+from organisms.worlds.task import Numbers, Task
 from quarks import Array
 
 _WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler.program import Program
+from organisms.engine.program import Program
 
 
 class Crew:

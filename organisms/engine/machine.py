@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler.program import Program
-from organisms.compiler.values import Uncompilable
-from organisms.threads import cores, side_by_side
+from organisms.engine.program import Program
+from organisms.engine.threads import cores, side_by_side
+from organisms.engine.values import Uncompilable
 from quarks.checks import known
 
 LANES = 16  # numbers in a vector: one AVX-512 register of float32, two with AVX2, four with NEON

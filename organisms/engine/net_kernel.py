@@ -12,7 +12,7 @@ import numpy as np
 
 from atoms import as_activation
 from molecules import Dense, Dropout, Normalize, Recurrent
-from organisms.compiler import Buffer, Program, Uncompilable, fma, register_lanes, trace
+from organisms.engine import Buffer, Program, Uncompilable, fma, register_lanes, trace
 from organisms.network import Anatomy
 
 _CACHE_BYTES = 30_000

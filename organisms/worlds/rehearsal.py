@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.evolution.task import Task
+from organisms.worlds.task import Task
 from quarks import Array
 
 _EPISODES, _STEPS = 5, 16

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from molecules import Normalize
-from organisms.compiler import Buffer, Kernel, Program, trace
-from organisms.evolution.brain_kernel import Brain, lanes_for
-from organisms.evolution.tallies import count_in, record_size
-from organisms.evolution.task import Task
+from organisms.engine import Buffer, Kernel, Program, trace
+from organisms.engine.net_kernel import Brain, lanes_for
 from organisms.network import Anatomy, Net
+from organisms.worlds.tallies import count_in, record_size
+from organisms.worlds.task import Task
 from quarks import Array
 
 

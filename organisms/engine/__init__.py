@@ -4,9 +4,9 @@ A task's physics, an activation, a loss and an optimiser are each written once, 
 Called on `Value`s instead, the same function writes its arithmetic into a `Program`.
 """
 
-from organisms.compiler.crew import Crew
-from organisms.compiler.elementary import trace
-from organisms.compiler.machine import (
+from organisms.engine.crew import Crew
+from organisms.engine.elementary import trace
+from organisms.engine.machine import (
     LANES,
     Kernel,
     accumulators,
@@ -14,8 +14,8 @@ from organisms.compiler.machine import (
     choose_engine,
     register_lanes,
 )
-from organisms.compiler.program import Buffer, Program
-from organisms.compiler.values import Uncompilable, Value, fma
+from organisms.engine.program import Buffer, Program
+from organisms.engine.values import Uncompilable, Value, fma
 
 __all__ = [
     "LANES",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler.values import Uncompilable, Value, fma, where
+from organisms.engine.values import Uncompilable, Value, fma, where
 
 _PI_TAIL = 1.2246467991473532e-16  # what math.pi lacks of pi
 _LN2_TAIL = 2.3190468138462996e-17

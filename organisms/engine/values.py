@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 if TYPE_CHECKING:
-    from organisms.compiler.program import Program
+    from organisms.engine.program import Program
 
 Rule = Callable[..., Any]
 

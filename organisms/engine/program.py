@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.compiler.values import Uncompilable, Value, type_name
+from organisms.engine.values import Uncompilable, Value, type_name
 
 
 class Program:

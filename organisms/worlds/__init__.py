@@ -1,0 +1,1 @@
+"""What a net acts in, and the ways of playing it."""

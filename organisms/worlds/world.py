@@ -1,0 +1,73 @@
+"""The one contract that every kind of world keeps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from organisms.network import Net
+from organisms.worlds.outcome import Episode, Outcome
+from quarks.checks import number, whole
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class World:
+    """What a net acts in. Each kind plays `(nets, seeds)` into an `Outcome`."""
+
+    inputs: int
+    outputs: int
+    steps: int
+    bounds: Sequence[tuple[float, float]] | None = None
+    target: float | None = None
+    deterministic: bool = False
+    name: str = "task"
+    draw: Callable[[Any, Any], object] | None = None
+    input_names: Sequence[str] | None = None
+    action_names: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        whole("inputs", self.inputs)
+        whole("steps", self.steps)
+        if self.bounds is None:
+            whole("Without bounds there is an output for each action, so outputs", self.outputs, 2)
+        elif np.shape(self.bounds) != (whole("outputs", self.outputs), 2):
+            raise ValueError(
+                f"bounds needs a (low, high) for each of the {self.outputs} outputs, "
+                f"but got {self.bounds}."
+            )
+        for low, high in () if self.bounds is None else self.bounds:
+            number("An upper bound", high, low=number("A lower bound", low))
+
+    def check(self) -> None:
+        """Rehearse, and name the slips that would spoil its scores."""
+
+    def check_net(self, net: Net) -> None:
+        if (net.inputs, net.outputs) != (self.inputs, self.outputs):
+            raise ValueError(
+                f"{self.name} needs a net with {self.inputs} inputs and {self.outputs} outputs, "
+                f"but this one is {net.anatomy}. Try createNet({self.inputs}, 16, 1, "
+                f"{self.outputs})."
+            )
+
+    def engine_for(self, net: Net, engine: str) -> str:
+        """What `engine` comes to for nets like this one: "compiled" or "numpy"."""
+        raise NotImplementedError
+
+    def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
+        """Each net's episode on each seed, on the engine that `engine_for` chose."""
+        raise NotImplementedError
+
+    def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
+        """The episode that `play` scores, in Python. With `steps`, only that many are kept."""
+        raise NotImplementedError
+
+    def audit(self, net: Net, seeds: Sequence[int]) -> None:
+        """Raise `Uncompilable` if the compiled engine departs from Python for this net."""
+
+    def __repr__(self) -> str:
+        actions = "actions" if self.bounds is None else "continuous outputs"
+        return (
+            f"Task {self.name}: {self.inputs} inputs, {self.outputs} {actions}, "
+            f"{self.steps:,} steps, target {self.target}"
+        )
