@@ -14,6 +14,7 @@ from atoms import as_activation
 from molecules import Dense, Dropout, Normalize, Recurrent
 from organisms.engine import Buffer, Program, Uncompilable, fma, register_lanes, trace
 from organisms.network import Anatomy
+from quarks import Array
 
 _CACHE_BYTES = 30_000
 _SUMS = 8  # under way at once, so that none waits for its last addition
@@ -22,12 +23,12 @@ _SUMS = 8  # under way at once, so that none waits for its last addition
 class Brain:
     """Writes the code that loads a net into a lane, and that runs all the lanes' nets."""
 
-    def __init__(self, code: Program, anatomy: Anatomy, dtype: Any) -> None:
+    def __init__(self, code: Program, anatomy: Anatomy, dtype: Any, lanes: int = 0) -> None:
         for layer in anatomy.layers:
             if type(layer) not in (Dense, Recurrent, Normalize, Dropout):
                 raise Uncompilable(f"it runs dense, recurrent, normalize and dropout, not {layer}")
         self.code, self.anatomy, self.dtype = code, anatomy, dtype
-        self.lanes = lanes_for(anatomy, dtype)
+        self.lanes = lanes or lanes_for(anatomy, dtype)
         self.source, self.scalings = code.array("weights", dtype), code.array("scalings", float)
         self.blocks = {
             index: Block(self, *shapes[0]) for index, shapes in enumerate(anatomy.shapes) if shapes
@@ -133,6 +134,16 @@ class Block:
 def lanes_for(anatomy: Anatomy, dtype: Any) -> int:
     fit = _CACHE_BYTES // (max(1, sum(anatomy.counts)) * np.dtype(dtype).itemsize)
     return next((lanes for lanes in (16, 8, 4, 2) if lanes <= fit), 1)
+
+
+def scalings_of(anatomy: Anatomy) -> Array:
+    """The normalize layers' constants, which are an argument of a kernel and not part of it."""
+    pairs = [
+        np.broadcast_to([layer.mean, layer.spread], (2, size)).ravel()
+        for layer, size in anatomy.fed()
+        if isinstance(layer, Normalize)
+    ]
+    return np.concatenate([*pairs, []])
 
 
 def _in_pairs(terms: list[Any]) -> Any:
