@@ -10,9 +10,12 @@ import numpy as np
 
 from atomlab.extras import require
 from organisms import Net
+from organisms.engine import Uncompilable, choose_engine
 from organisms.signals import first_memories, propagate
-from organisms.worlds.tallies import count_in, record_size
+from organisms.worlds.moments import count_in
+from organisms.worlds.outcome import Outcome
 from organisms.worlds.task import onto_bounds
+from organisms.worlds.world import World
 from quarks import Array
 from quarks.checks import whole
 
@@ -20,17 +23,27 @@ DEFAULT_STEPS = 1000  # for an environment that sets no limit of its own
 _AT_ONCE = 64  # environments
 
 
-@dataclass(frozen=True, eq=False)
-class GymTask:
-    name: str
-    inputs: int
-    outputs: int
-    target: float | None
-    steps: int
-    make: Callable[..., Any] = field(repr=False)
-    observation_space: Any = field(repr=False)
-    action_space: Any = field(repr=False)
-    _key: str = field(default_factory=secrets.token_hex, repr=False)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class GymTask(World):
+    make: Callable[..., Any]
+    observation_space: Any
+    action_space: Any
+    _key: str = field(default_factory=secrets.token_hex)
+
+    samples = (16, 100, 100)
+
+    def __post_init__(self) -> None:
+        """Its action space stands in for `bounds`, and may be infinite."""
+
+    def engine_for(self, net: Net, engine: str) -> str:
+        def refuse() -> None:
+            raise Uncompilable(f"{self.name} is a Gymnasium environment, which runs in Python")
+
+        return choose_engine(engine, refuse, pays=False)
+
+    def grain(self, total: int, workers: int) -> int:
+        """On workers, few and wide chunks, since a chunk's episodes share each forward pass."""
+        return min(_AT_ONCE, -(-total // workers)) if workers else super().grain(total, workers)
 
     def observe(self, observations: Sequence[Any]) -> Array:
         """Raw observations as rows of inputs."""
@@ -50,15 +63,15 @@ class GymTask:
             y = np.where(np.isfinite(high - low), onto_bounds(y, low, high), y)
         return list(np.clip(y, low, high).astype(space.dtype))
 
-    def play(self, nets: Net, seeds: Sequence[int], tally: bool) -> Array:
+    def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
         jobs, spare = np.arange(len(nets) * len(seeds)), _spare_environments(self._key)
         records = []
         for group in np.array_split(jobs, -(-len(jobs) // _AT_ONCE)):
             envs = [self._take(spare) for _ in group]
             starts = [seeds[job % len(seeds)] for job in group]
-            records.append(self._play(envs, nets[group // len(seeds)], starts, tally))
+            records.append(self._play(envs, nets[group // len(seeds)], starts, moments))
             spare += envs  # not after an error, which may have left them broken
-        return np.concatenate(records).reshape(len(nets), len(seeds), -1)
+        return Outcome.unpacked(np.concatenate(records).reshape(len(nets), len(seeds), -1))
 
     def _take(self, spare: list[Any]) -> Any:
         try:
@@ -66,9 +79,9 @@ class GymTask:
         except IndexError:
             return self.make()
 
-    def _play(self, envs: list[Any], nets: Net, seeds: list[int], tally: bool) -> Array:
+    def _play(self, envs: list[Any], nets: Net, seeds: list[int], moments: bool) -> Array:
         """One episode in each environment, with one forward pass a step for all that are live."""
-        records = np.zeros((len(envs), record_size(self.inputs, tally)))
+        records = np.zeros((len(envs), 2 + 2 * self.inputs * moments))
         record, live, memories = (
             records.copy(),
             np.arange(len(envs)),
@@ -78,7 +91,7 @@ class GymTask:
         for steps in range(1, self.steps + 1):
             seen = self.observe(raw)
             with np.errstate(all="ignore"):
-                if tally:
+                if moments:
                     means, squares = record[:, 2 : 2 + self.inputs], record[:, 2 + self.inputs :]
                     means[:], squares[:] = count_in(steps, means, squares, seen)
                 y, memories, _ = propagate(nets, seen[:, None], memories)
@@ -158,4 +171,13 @@ def from_gym(env: str | Callable[..., Any], *, steps: int | None = None, **optio
         sizes = gym.spaces.flatdim(observations), gym.spaces.flatdim(actions)
         target = sample.spec.reward_threshold if sample.spec else None
     steps = DEFAULT_STEPS if steps is None else whole("steps", steps)
-    return GymTask(name, *sizes, target, steps, make, observations, actions)
+    return GymTask(
+        name=name,
+        inputs=sizes[0],
+        outputs=sizes[1],
+        target=target,
+        steps=steps,
+        make=make,
+        observation_space=observations,
+        action_space=actions,
+    )

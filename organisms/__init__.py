@@ -41,6 +41,7 @@ from organisms.network import (
 from organisms.resuming import resume
 from organisms.signals import act, forward, unroll
 from organisms.worlds.task import Task
+from organisms.worlds.world import replay
 
 if TYPE_CHECKING:
     from organisms.classics import (
@@ -112,6 +113,7 @@ __all__ = [
     "populate",
     "putWeights",
     "put_weights",
+    "replay",
     "resume",
     "rmsprop",
     "rollout",

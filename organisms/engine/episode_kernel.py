@@ -4,7 +4,9 @@ A lane whose episode ends takes the next one that no thread has begun, so no lan
 Lanes never mix, so a score does not depend on where, or beside whom, it was played.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,15 +14,17 @@ from molecules import Normalize
 from organisms.engine import Buffer, Kernel, Program, trace
 from organisms.engine.net_kernel import Brain, lanes_for
 from organisms.network import Anatomy, Net
-from organisms.worlds.tallies import count_in, record_size
-from organisms.worlds.task import Task
+from organisms.worlds.moments import count_in
 from quarks import Array
 
+if TYPE_CHECKING:
+    from organisms.worlds.task import Task
 
-def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, tally: bool) -> Array:
-    """The record of each net's episode from each start, (P, S, K)."""
+
+def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, moments: bool) -> Array:
+    """The packed outcome of each net's episode from each start, (P, S, K)."""
     jobs = len(nets) * len(starts)
-    records = np.empty((len(nets), len(starts), record_size(task.inputs, tally)))
+    records = np.empty((len(nets), len(starts), 2 + 2 * task.inputs * moments))
     scalings = [
         np.broadcast_to([layer.mean, layer.spread], (2, size)).ravel()
         for layer, size in nets.anatomy.fed()
@@ -35,11 +39,12 @@ def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, tally: b
         episodes=len(starts),
         jobs=jobs,
         records=records,
+        depth=records.shape[-1],
     )
     return records
 
 
-def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any, tally: bool) -> Program:
+def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Program:
     """For a task whose state has `size` numbers."""
     code = Program()
     brain = Brain(code, anatomy, dtype)
@@ -47,8 +52,9 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any, tally: 
     episodes, jobs = code.integer("episodes"), code.integer("jobs")
     counter, lanes = code.scratch(np.int64, 1, shared=True), brain.lanes
 
-    depth = record_size(task.inputs, tally)
-    state, record = code.scratch(float, size * lanes), code.scratch(float, depth * lanes)
+    # One kernel serves with moments and without: only a record's depth tells them apart.
+    depth, deepest = code.integer("depth"), 2 + 2 * task.inputs
+    state, record = code.scratch(float, size * lanes), code.scratch(float, deepest * lanes)
     playing = code.scratch(np.int64, lanes)  # each lane's job, counted from 1; 0 when idle
     free = code.scratch(np.int64, lanes)
 
@@ -74,18 +80,21 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any, tally: 
     with code.as_long_as(refill):
         ended = code.variable(code.value(False, bool, lanes))
         with code.as_long_as(lambda: ~ended.value.reduce("or")):
-            done = _step(task, brain, state.wide(lanes), size, record.wide(lanes), tally)
+            done = _step(code, task, brain, state.wide(lanes), size, record.wide(lanes), depth)
             ended.value = done & (playing.wide(lanes).value != 0)
         free.wide(lanes).value = ended.value
     return code
 
 
-def _step(task: Task, brain: Brain, state: Buffer, size: int, record: Buffer, tally: bool) -> Any:
+def _step(
+    code: Program, task: Task, brain: Brain, state: Buffer, size: int, record: Buffer, depth: Any
+) -> Any:
     old, steps = tuple(state[n] for n in range(size)), record[1] + 1
     seen = [steps.like(x) for x in trace(f"{task.name}'s observe", task.observe, old)]
-    for n, x in enumerate(seen if tally else (), start=2):
-        m = n + task.inputs
-        record[n], record[m] = count_in(steps, record[n], record[m], x)
+    with code.when(depth > 2):
+        for n, x in enumerate(seen, start=2):
+            m = n + task.inputs
+            record[n], record[m] = count_in(steps, record[n], record[m], x)
     new, reward, done = trace(f"{task.name}'s step", task.advance, old, brain.think(seen))
     for n, x in enumerate(new):
         state[n] = x

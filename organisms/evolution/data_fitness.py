@@ -21,6 +21,7 @@ from organisms.engine.machine import ENGINES
 from organisms.evolution.fitness import Fitness
 from organisms.evolution.metrics import METRICS, Metric, measure
 from organisms.network import Net
+from organisms.worlds.outcome import Outcome
 from quarks import Array, derive, frozen, generator
 from quarks.checks import known, whole
 
@@ -70,10 +71,10 @@ class OnData(Fitness):
         pays = work >= 2**16 and (self.rows.batch_size or len(self.rows.x)) >= 32
         return replace(self, engine=choose_engine(self.engine, lambda: self._kernel(net), pays))
 
-    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
+    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
         score = self._compiled if self.engine == "compiled" else self._on_numpy
         with np.errstate(all="ignore"):
-            return np.stack([score(nets, seed) for seed in seeds], axis=1)[..., None]
+            return Outcome.of(np.stack([score(nets, seed) for seed in seeds], axis=1))
 
     def fingerprint(self) -> str:
         return fingerprint(self.rows.x, self.rows.y)

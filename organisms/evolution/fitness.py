@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from organisms.network import Net, as_population, checked
+from organisms.worlds.outcome import Outcome
 from quarks import Array
 
 FitnessLike = Callable[[Net, int], Any]
@@ -22,21 +23,25 @@ class Fitness:
     deterministic: bool = False
     relative: bool = False
     engine: str = "numpy"
+    must_compile: bool = False  # the user asked for that engine, so a failed audit is an error
 
     normalize = False  # whether `play` also reports what the nets saw
 
     def __call__(self, net: Net, seed: int = 0) -> Any:
         nets = as_population(checked(net, "A fitness"))
-        scores = self.fitted(nets).play(nets, [seed])[:, 0, 0]
+        scores = self.fitted(nets).play(nets, [seed]).score[:, 0]
         return scores if net.is_population else float(scores[0])
 
     def fitted(self, net: Net) -> Fitness:
         """Itself, checked against this net, with its engine chosen."""
         return self
 
-    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
-        """A record for each net and seed, (P, S, K), whose first number is the score."""
+    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
+        """Each net on each seed."""
         raise NotImplementedError
+
+    def audit(self, net: Net, seeds: Sequence[int]) -> None:
+        """Raise `Uncompilable` if the compiled engine departs from Python for this net."""
 
     def grain(self, total: int, workers: int) -> int:
         """How many of `total` scores make one chunk, for this many `workers`, or here if 0.
@@ -58,8 +63,8 @@ class Fitness:
 class Single(Fitness):
     function: FitnessLike
 
-    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
-        return np.array([[[self.score(net, seed)] for seed in seeds] for net in nets])
+    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
+        return Outcome.of(np.array([[self.score(net, seed) for seed in seeds] for net in nets]))
 
     def score(self, net: Net, seed: int) -> float:
         score = self.function(net, seed)
@@ -73,10 +78,10 @@ class Single(Fitness):
 class Batched(Fitness):
     function: FitnessLike
 
-    def play(self, nets: Net, seeds: Sequence[int]) -> Array:
+    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
         advice = f"A batched fitness must return a number for each net, shape ({len(nets)},)"
         scores = [_numbers(self.function(nets, seed), (len(nets),), advice) for seed in seeds]
-        return np.stack(scores, axis=1)[..., None]
+        return Outcome.of(np.stack(scores, axis=1))
 
     def grain(self, total: int, workers: int) -> int:
         return total if self.relative else max(32, -(-total // 8))

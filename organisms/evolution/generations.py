@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from organisms.engine import Uncompilable
 from organisms.evolution.champions import Champion, better, challenge, clears, confirm, scores_of
 from organisms.evolution.run import Plan, Run
 from organisms.evolution.scores import best_first, checked_scores
 from organisms.evolution.scoring import Scorer, mean
 from organisms.network import Net
-from organisms.worlds.tallies import pool, with_scaling
+from organisms.worlds.moments import Moments, with_scaling
 from quarks import Array, derive, split
 
 Refine = Callable[[Net, int], Net]
@@ -48,7 +50,7 @@ def generations(run: Run, arena: Arena) -> Iterator[Run]:
 
 
 def look_ahead(run: Run, arena: Arena) -> tuple[Run, Any]:
-    """Ask for the next generation; or stop the run, and test its champion."""
+    """Ask for the next generation; or stop the run, and audit and test its champion."""
     plan, stop = run.plan, run.stop
     if stop is None and plan.patience and run.generation - run.improved >= plan.patience:
         stop = "patience"
@@ -58,6 +60,8 @@ def look_ahead(run: Run, arena: Arena) -> tuple[Run, Any]:
         asked = plan.strategy.ask(run.state)
         if _affords(run, len(asked[0]) + 2 * len(run.seeds)):
             return run, asked
+    if _falls_back(run, arena):
+        return look_ahead(_in_python(run, arena), arena)
     return replace(run, stop=stop or "evaluations", test_score=_test(run, arena.judge)), None
 
 
@@ -68,8 +72,8 @@ def within(plan: Plan, weights: Array) -> Array:
 def _generation(run: Run, arena: Arena, candidates: Array, state: Any) -> Run:
     plan, seed = run.plan, derive(run.plan.seed, "generation", run.generation)
     nets = _offspring(run, candidates, arena.refine, seed)
-    records = arena.fitness.records(nets, [seed])[:, 0]
-    scores = checked_scores(records[:, 0])
+    outcome = arena.fitness.play(nets, [seed])
+    scores = checked_scores(outcome.score[:, 0])
     state = plan.strategy.tell(state, nets.weights, scores)
 
     top = best_first(scores)[0]
@@ -86,8 +90,9 @@ def _generation(run: Run, arena: Arena, candidates: Array, state: Any) -> Run:
     improved = run.improved if champion.score <= run.score else generation
     run = replace(run, champion=champion, generation=generation, state=state, improved=improved)
     if arena.fitness.fitness.normalize:
-        tally = pool(np.vstack([records[:, 1:], *([] if run.tally is None else [run.tally])]))
-        run = replace(run, tally=tally, anatomy=with_scaling(run.anatomy, tally))
+        seen = [outcome.moments.packed()[:, 0], *([] if run.tally is None else [run.tally])]
+        moments = Moments.unpacked(np.vstack(seen)).pooled()
+        run = replace(run, tally=moments.packed(), anatomy=with_scaling(run.anatomy, moments))
     run = _try_target(arena.counted(run), arena, seed)
     row = {"best": scores[top], "mean": mean(scores[~np.isnan(scores)]), "score": champion.score}
     return replace(run, log=run.log.add(generation=generation, evaluations=run.evaluations, **row))
@@ -122,6 +127,32 @@ def _try_target(run: Run, arena: Arena, seed: int) -> Run:
 
 def _affords(run: Run, cost: int) -> bool:
     return run.plan.evaluations is None or run.evaluations + cost <= run.plan.evaluations
+
+
+def _falls_back(run: Run, arena: Arena) -> bool:
+    """Audit the champion. Whichever scorer fails that plays on the NumPy engine from now on."""
+    failed = False
+    for scorer in [arena.fitness] + [arena.judge] * (arena.judge is not arena.fitness):
+        try:
+            if scorer.fitness.engine == "compiled":
+                scorer.fitness.audit(run.net, run.seeds)
+        except Uncompilable as error:
+            if scorer.fitness.must_compile:
+                vars(error).update(run=run)
+                raise
+            message = f"The champion is scored again without the compiled engine: {error}"
+            warnings.warn(message, stacklevel=2)
+            scorer.fitness, failed = replace(scorer.fitness, engine="numpy"), True
+    return failed
+
+
+def _in_python(run: Run, arena: Arena) -> Run:
+    """The champion judged afresh. If it misses the target after all, the search goes on."""
+    judge, target = replace(arena.judge), run.plan.target
+    champion = Champion(run.net, scores_of(run.net, judge, run.seeds))
+    claimed = run.stop == "target" and target is not None
+    solved = claimed and confirm(run.net, judge, target or 0.0, derive(run.plan.seed, "audit"))
+    return replace(run, champion=champion, engine="numpy", stop="target" if solved else None)
 
 
 def _test(run: Run, judge: Scorer) -> float:

@@ -13,13 +13,14 @@ from organisms.engine import blas
 from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
 from organisms.network import Net, as_population, checked
 from organisms.watching import attach
+from organisms.worlds.outcome import Outcome
 from quarks import Array
 from quarks.checks import whole
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Played = tuple[Array, int]  # the records, and how many of them are failures
+Played = tuple[Outcome, int]  # and how many of its scores are failures
 
 
 def evaluate(
@@ -57,17 +58,17 @@ class Scorer:
     failures: int = 0
 
     def scores(self, nets: Net, seeds: Sequence[int]) -> Array:
-        return np.ascontiguousarray(self.records(nets, seeds)[..., 0])
+        return np.ascontiguousarray(self.play(nets, seeds).score)
 
-    def records(self, nets: Net, seeds: Sequence[int]) -> Array:
+    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
         workers = getattr(self.executor, "_max_workers", 4) if self.executor else 0
         grain = self.fitness.grain(len(nets) * len(seeds), workers)
         # Here too, since only the thread that limited BLAS can lift the limit.
         with blas.one_thread() if self.executor else nullcontext():
-            records, failures = self._in_chunks(nets, seeds, grain)
+            outcome, failures = self._in_chunks(nets, seeds, grain)
         self.evaluations += len(nets) * len(seeds)
         self.failures += failures
-        return records
+        return outcome
 
     def _in_chunks(self, nets: Net, seeds: Sequence[int], grain: int) -> Played:
         rows = len(nets) if self.fitness.relative else min(len(nets), grain)
@@ -89,7 +90,7 @@ class Scorer:
             for future in filter(None, futures):
                 future.cancel()
         across = len(range(0, len(seeds), columns))
-        return _join([records for records, _ in played], across), sum(n for _, n in played)
+        return _join([outcome for outcome, _ in played], across), sum(n for _, n in played)
 
     def _result(self, future: Any, nets: Net, seeds: Sequence[int]) -> Played:
         try:
@@ -106,7 +107,7 @@ class Scorer:
             if several and (self.forgiving or isinstance(error, TimeoutError)):
                 return self._in_chunks(nets, seeds, grain=1)  # to find out who is to blame
             if self.forgiving:
-                return np.full((len(nets), 1, 1), np.nan), len(nets)
+                return Outcome.of(np.full((len(nets), 1), np.nan)), len(nets)
             attach(error, net=nets[0] if len(nets) == 1 else nets, seed=seeds[0])
             raise
 
@@ -121,24 +122,20 @@ def _play(fitness: Fitness, nets: Net, seeds: Sequence[int], forgiving: bool) ->
 
 
 def _one_by_one(fitness: Single, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
-    records, failures = np.full((len(nets), len(seeds), 1), np.nan), 0
+    scores, failures = np.full((len(nets), len(seeds)), np.nan), 0
     for row, net in enumerate(nets):
         for column, seed in enumerate(seeds):
             try:
-                records[row, column] = fitness.score(net, seed)
+                scores[row, column] = fitness.score(net, seed)
             except Exception as error:
                 if not forgiving or isinstance(error, WrongReturn):
                     attach(error, net=net, seed=seed)
                     raise
                 failures += 1
-    return records, failures
+    return Outcome.of(scores), failures
 
 
-def _join(parts: list[Array], across: int) -> Array:
-    """The chunks' records as one array. A failure's single NaN fills its whole record."""
-    if len(parts) == 1:
-        return parts[0]
-    depth = max(part.shape[-1] for part in parts)
-    parts = [np.broadcast_to(part, (*part.shape[:2], depth)) for part in parts]
+def _join(parts: list[Outcome], across: int) -> Outcome:
+    """The chunks, which come `across` to a band of nets, as one."""
     bands = [parts[first : first + across] for first in range(0, len(parts), across)]
-    return np.concatenate([np.concatenate(band, axis=1) for band in bands])
+    return Outcome.joined([Outcome.joined(band, axis=1) for band in bands], axis=0)

@@ -17,7 +17,7 @@ from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import Strategy, genetic
 from organisms.network import Net, checked
 from organisms.watching import finish, settings_for
-from organisms.worlds.tallies import with_scaling
+from organisms.worlds.moments import with_scaling
 from quarks import derive, split
 from quarks.checks import whole
 
@@ -76,7 +76,7 @@ def resume_evolution(
         raise ValueError(f"This run had a {name}, and a run holds no code. Pass {name}= again.")
     scorer = as_fitness(fitness)
     if scorer.engine == "auto":  # the engines differ in their last bits
-        scorer = replace(scorer, engine=engine or run.engine)
+        scorer = replace(scorer, engine=engine or run.engine, must_compile=engine == "compiled")
     anatomy = with_scaling(run.anatomy) if scorer.normalize else run.anatomy
     start = Net(anatomy, run.net.weights)
     arena = _arena(start, scorer, judge, refine, plan, executor)

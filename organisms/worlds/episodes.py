@@ -1,21 +1,26 @@
 """Episodes on the NumPy engine: all at once, with an array entry for each."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from organisms.engine.threads import cores, side_by_side
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
-from organisms.worlds.tallies import count_in, record_size
-from organisms.worlds.task import Numbers, Task
+from organisms.worlds.moments import count_in
 from quarks import Array
+
+if TYPE_CHECKING:
+    from organisms.worlds.task import Numbers, Task
 
 _WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
 _WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
 
 
-def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
+def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool) -> Array:
     """The record of each net's episode from each start, (P, S, K)."""
     jobs, weights = np.arange(len(nets) * len(starts)), nets.weights.size * len(starts)
     work = weights + 400 * len(jobs)  # in one step; with little, threads only queue for the GIL
@@ -23,12 +28,12 @@ def play_on_numpy(task: Task, nets: Net, starts: Array, tally: bool) -> Array:
     turns = -(-weights // (threads * _WEIGHTS_AT_ONCE))
     groups = np.array_split(jobs, min(len(jobs), threads * max(turns, 1)))
     with np.errstate(all="ignore"):  # as on the compiled engine
-        records = side_by_side(lambda group: _play(task, nets, starts, group, tally), groups)
+        records = side_by_side(lambda group: _play(task, nets, starts, group, moments), groups)
     return np.concatenate(records).reshape(len(nets), len(starts), -1)
 
 
-def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Array:
-    records = np.zeros((len(jobs), record_size(task.inputs, tally)))
+def _play(task: Task, nets: Net, starts: Array, jobs: Array, moments: bool) -> Array:
+    records = np.zeros((len(jobs), 2 + 2 * task.inputs * moments))
     lanes = _two_or_more(np.arange(len(jobs)))
     players, firsts = _players(nets, jobs[lanes] // len(starts)), starts[jobs % len(starts)].T
     state = firsts[:, lanes].copy()
@@ -37,7 +42,7 @@ def _play(task: Task, nets: Net, starts: Array, jobs: Array, tally: bool) -> Arr
 
     for steps in range(1, task.steps + 1):
         seen = _rows(task.observe(tuple(state)), len(lanes))
-        if tally:
+        if moments:
             means, squares = record[2:].reshape(2, task.inputs, -1)
             means[:], squares[:] = count_in(steps, means, squares, seen)
         y, memories, _ = propagate(players, seen.T[:, None], memories)

@@ -1,8 +1,14 @@
 """What comes of playing: the outcome of many episodes, and the course of one."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from organisms.worlds.moments import Moments
 from quarks import Array
 
 
@@ -15,6 +21,46 @@ class Outcome:
     steps: Array  # (P, S)
     mean: Array  # (P, S, inputs): of each observation, if its moments were asked for
     squares: Array  # (P, S, inputs): its summed squared deviation from that mean
+
+    @staticmethod
+    def of(score: Array, steps: Array | None = None) -> Outcome:
+        """Scores, with no measures and no moments."""
+        nothing = np.empty((*score.shape, 0))
+        steps = np.zeros(score.shape) if steps is None else steps
+        return Outcome(score, nothing, steps, nothing, nothing)
+
+    @staticmethod
+    def unpacked(records: Array) -> Outcome:
+        """From a vector for each episode: its score, and then its packed moments."""
+        nothing = np.empty((*records.shape[:2], 0))
+        return Outcome(records[..., 0], nothing, *Moments.unpacked(records[..., 1:]))
+
+    @staticmethod
+    def joined(parts: Sequence[Outcome], axis: int) -> Outcome:
+        """More nets (axis 0) or more seeds (axis 1). What a part lacks is filled with NaN."""
+        if len(parts) == 1:
+            return parts[0]
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return Outcome(*(np.concatenate(_alike(arrays), axis) for arrays in fields))
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.steps, self.mean, self.squares)
+
+    def averaged(self, episodes: int) -> Outcome:
+        """Each run of this many seeds as one: mean score and measures, and pooled moments."""
+        if episodes == 1:
+            return self
+        nets, seeds = self.score.shape
+        score, measures, *moments = (
+            x.reshape(nets, seeds // episodes, episodes, *x.shape[2:]) for x in vars(self).values()
+        )
+        return Outcome(score.mean(axis=2), measures.mean(axis=2), *Moments(*moments).pooled())
+
+
+def _alike(arrays: Sequence[Array]) -> list[Array]:
+    depth = max(x.shape[2:] for x in arrays)
+    return [x if x.size else np.full(x.shape[:2] + depth, np.nan) for x in arrays]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,12 +1,16 @@
 """A few steps of a task before any work, to name the slips that would spoil its scores."""
 
+from __future__ import annotations
+
 import random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from organisms.worlds.task import Task
 from quarks import Array
+
+if TYPE_CHECKING:
+    from organisms.worlds.task import Task
 
 _EPISODES, _STEPS = 5, 16
 

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from molecules import Normalize
+from organisms.engine import Kernel, choose_engine
+from organisms.engine.episode_kernel import episode_program, play_compiled
 from organisms.network import Net
-from quarks import Array
-from quarks.checks import number, whole
+from organisms.worlds.episodes import play_on_numpy
+from organisms.worlds.outcome import Outcome
+from organisms.worlds.rehearsal import check_task
+from organisms.worlds.world import World
+from quarks import Array, frozen, generator
 
 Numbers = Sequence[Any]  # each is an array with an entry for every episode in play
 
 
-@dataclass(frozen=True, kw_only=True)
-class Task:
+class Kernels(list[tuple[Any, Kernel]]):
+    """The kernel for each kind of net met so far. Another process compiles its own."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernels, ()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Task(World):
     """A world as three pure functions over a state, which is a tuple of numbers.
 
     `start(rng)` draws one episode's first state. `observe(state)` gives a tuple of `inputs`
@@ -29,29 +44,10 @@ class Task:
     ignores `rng` may say that it is `deterministic`.
     """
 
-    inputs: int
-    outputs: int
     start: Callable[[np.random.Generator], Sequence[float]]
     observe: Callable[[Any], Numbers]
     step: Callable[[Any, Any], tuple[Numbers, Any, Any]]
-    steps: int
-    bounds: Sequence[tuple[float, float]] | None = None
-    target: float | None = None
-    deterministic: bool = False
-    name: str = "task"
-
-    def __post_init__(self) -> None:
-        whole("inputs", self.inputs)
-        whole("steps", self.steps)
-        if self.bounds is None:
-            whole("Without bounds there is an output for each action, so outputs", self.outputs, 2)
-        elif np.shape(self.bounds) != (whole("outputs", self.outputs), 2):
-            raise ValueError(
-                f"bounds needs a (low, high) for each of the {self.outputs} outputs, "
-                f"but got {self.bounds}."
-            )
-        for low, high in () if self.bounds is None else self.bounds:
-            number("An upper bound", high, low=number("A lower bound", low))
+    _kernels: Kernels = field(default_factory=Kernels, init=False, compare=False)
 
     def action(self, outputs: Numbers) -> Any:
         """What the net's outputs mean."""
@@ -72,27 +68,46 @@ class Task:
             broken = broken | np.isnan(y)
         return state, np.where(broken, np.nan, reward), np.logical_or(done, broken)
 
-    def __repr__(self) -> str:
-        actions = "actions" if self.bounds is None else "continuous outputs"
-        return (
-            f"Task {self.name}: {self.inputs} inputs, {self.outputs} {actions}, "
-            f"{self.steps:,} steps, target {self.target}"
-        )
+    def check(self) -> None:
+        self._kernels.clear()
+        _starts.cache_clear()
+        check_task(self)
+
+    def engine_for(self, net: Net, engine: str) -> str:
+        return choose_engine(engine, lambda: self._kernel(net))
+
+    def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
+        return self._play(nets, _starts(self.start, tuple(seeds)), engine, moments)
+
+    def play_from(self, nets: Net, starts: ArrayLike, engine: str) -> Outcome:
+        if np.shape(starts)[1:] != (self._state_size(),):
+            raise ValueError(f"starts needs a Task's state in each row, not {np.shape(starts)}.")
+        return self._play(nets, starts, engine, moments=False)
+
+    def _play(self, nets: Net, states: ArrayLike, engine: str, moments: bool) -> Outcome:
+        starts = np.array(states, np.float64, order="C")
+        if engine == "compiled":
+            return Outcome.unpacked(play_compiled(self._kernel(nets), self, nets, starts, moments))
+        return Outcome.unpacked(play_on_numpy(self, nets, starts, moments))
+
+    def _state_size(self) -> int:
+        return int(_starts(self.start, (0,)).shape[1])
+
+    def _kernel(self, net: Net) -> Kernel:
+        # A normalize layer's constants are arguments of the kernel, not part of it.
+        layers = [None if type(layer) is Normalize else layer for layer in net.layers]
+        kind = layers, net.weights.dtype
+        for known_kind, kernel in self._kernels:
+            if known_kind == kind:
+                return kernel
+        code = episode_program(self, self._state_size(), net.anatomy, net.weights.dtype)
+        self._kernels.append((kind, kernel := Kernel(code)))
+        return kernel
 
 
-@runtime_checkable
-class Simulator(Protocol):
-    """A world that plays its own episodes, as Gymnasium's do."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def inputs(self) -> int: ...
-    @property
-    def outputs(self) -> int: ...
-
-    def play(self, nets: Net, seeds: Sequence[int], tally: bool) -> Array:
-        """A record of each net's episode on each seed, (P, S, K): see `tallies`."""
+@lru_cache(maxsize=8)  # for the kept seeds, which come back in every generation
+def _starts(start: Callable[..., Any], seeds: tuple[int, ...]) -> Array:
+    return frozen([start(generator(seed, "start")) for seed in seeds])
 
 
 def onto_bounds(y: Any, low: Any, high: Any) -> Any:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from organisms.network import Net
+from organisms.network import Net, checked
 from organisms.worlds.outcome import Episode, Outcome
 from quarks.checks import number, whole
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class World:
     """What a net acts in. Each kind plays `(nets, seeds)` into an `Outcome`."""
 
@@ -25,6 +26,9 @@ class World:
     draw: Callable[[Any, Any], object] | None = None
     input_names: Sequence[str] | None = None
     action_names: Sequence[str] | None = None
+
+    # How many episodes judge a champion, test it at the end, and confirm a target.
+    samples: ClassVar[tuple[int, int, int]] = (64, 100, 400)
 
     def __post_init__(self) -> None:
         whole("inputs", self.inputs)
@@ -58,6 +62,14 @@ class World:
         """Each net's episode on each seed, on the engine that `engine_for` chose."""
         raise NotImplementedError
 
+    def play_from(self, nets: Net, starts: ArrayLike, engine: str) -> Outcome:
+        """`play` from given first states, for a world whose state is a row of numbers."""
+        raise ValueError(f"starts needs a Task, but {self.name} draws its own first states.")
+
+    def grain(self, total: int, workers: int) -> int:
+        """How many of `total` scores make one chunk, for this many `workers`, or here if 0."""
+        return max(64, -(-total // max(1, 4 * workers)))
+
     def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
         """The episode that `play` scores, in Python. With `steps`, only that many are kept."""
         raise NotImplementedError
@@ -71,3 +83,21 @@ class World:
             f"Task {self.name}: {self.inputs} inputs, {self.outputs} {actions}, "
             f"{self.steps:,} steps, target {self.target}"
         )
+
+
+def replay(net: Net, task: World, seed: int = 0) -> Episode:
+    """Play, in Python, the very episode that `rollout(task)` scores for this seed."""
+    if checked(net, "replay").is_population:
+        raise ValueError(f"replay plays one net, but got {len(net)}. Pass nets[0].")
+    checked_world(task, "replay").check()
+    task.check_net(net)
+    return task.replay(net, whole("seed", seed, 0))
+
+
+def checked_world(task: World, caller: str) -> World:
+    if not isinstance(task, World):
+        raise TypeError(
+            f"{caller} needs a task, from atomlab.tasks.get, episodic, from_gym or Task, "
+            f"but got {task!r}."
+        )
+    return task

@@ -77,8 +77,9 @@ def test_the_engines_agree_with_each_other_and_with_a_plain_loop(net, size, epis
         for engine in ("compiled", "numpy")
     )
     tolerance = 2e-3 if getWeights(net).dtype == np.float32 else 1e-9
-    assert np.allclose(ours, theirs, tolerance, tolerance)
-    assert np.allclose(ours[-1, :, 0], [by_hand(task, nets[-1], s) for s in seeds], atol=tolerance)
+    for name, values in vars(ours).items():
+        assert np.allclose(values, getattr(theirs, name), tolerance, tolerance)
+    assert np.allclose(ours.score[-1], [by_hand(task, nets[-1], s) for s in seeds], atol=tolerance)
 
 
 @pytest.mark.parametrize("hidden", [(9,), (16, 33), (70, 64), (130, 3, 20)])

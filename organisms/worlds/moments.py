@@ -1,0 +1,53 @@
+"""Running moments: the mean and spread of what nets saw, for `rollout(normalize=True)`."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from molecules import Normalize, normalize
+from organisms.network import Anatomy
+from quarks import Array
+
+
+class Moments(NamedTuple):
+    """Of a stream of observations. Any axes in front stand for several streams."""
+
+    steps: Array  # (...)
+    mean: Array  # (..., inputs)
+    squares: Array  # (..., inputs): the summed squared deviation from the mean
+
+    def pooled(self) -> Moments:
+        """The last axis of streams as one stream. Any that is not finite is left out."""
+        sound = (np.isfinite(self.mean) & np.isfinite(self.squares)).all(axis=-1, keepdims=True)
+        steps, means, squares = (np.where(sound, x, 0) for x in (self.steps[..., None], *self[1:]))
+        total = steps.sum(axis=-2)
+        mean = (steps * means).sum(axis=-2) / np.maximum(total, 1)
+        squares = (squares + steps * (means - mean[..., None, :]) ** 2).sum(axis=-2)
+        return Moments(total[..., 0], mean, squares)
+
+    def packed(self) -> Array:
+        """As one vector for each stream, which is how a run keeps them."""
+        return np.concatenate([self.steps[..., None], self.mean, self.squares], axis=-1)
+
+    @staticmethod
+    def unpacked(vectors: Array) -> Moments:
+        return Moments(vectors[..., 0], *np.split(vectors[..., 1:], 2, axis=-1))
+
+
+def count_in(steps: Any, mean: Any, squares: Any, x: Any) -> tuple[Any, Any]:
+    """Welford's update, where `steps` already counts `x`."""
+    moved = mean + (x - mean) / steps
+    return moved, squares + (x - mean) * (x - moved)
+
+
+def with_scaling(anatomy: Anatomy, moments: Moments | None = None) -> Anatomy:
+    """The same net behind a normalize layer: the moments', or else one that changes nothing."""
+    scaled = isinstance(anatomy.layers[0], Normalize)
+    if moments is None or not moments.steps:
+        nothing = normalize(np.zeros(anatomy.inputs), 1)
+        return anatomy if scaled else Anatomy(anatomy.inputs, (nothing, *anatomy.layers))
+    spread = np.sqrt(moments.squares / moments.steps)
+    layer = normalize(moments.mean, np.where(spread > 1e-9, spread, 0))
+    return Anatomy(anatomy.inputs, (layer, *anatomy.layers[scaled:]))
