@@ -52,8 +52,9 @@ class Epochs:
             stored = aligned_zeros(vectors.shape[-2] * length, weights.dtype).reshape(-1, length)
             for row, vector in zip(stored, vectors[net], strict=True):
                 row[places] = vector
+            own = {"state": stored, "order": order, "factors": factors, "losses": losses[net]}
             kernel(
-                threads, state=stored, order=order, factors=factors, losses=losses[net], **arrays
+                threads, (len(order) + 8 * steps) * (length + kernel.instructions), **own, **arrays
             )
             vectors[net] = stored.take(places, axis=1)
         weights, *moments = (vectors[..., n, :].copy() for n in range(vectors.shape[-2]))

@@ -13,7 +13,7 @@ from organisms.descent.losses import Loss
 from organisms.descent.matrices import Strips, multiply
 from organisms.descent.optimizers import Elementwise
 from organisms.descent.passes import Batch, blocks_in, layout
-from organisms.engine import LANES, Buffer, Crew, Program, Uncompilable
+from organisms.engine import LANES, Buffer, Crew, Program, Unsupported
 from organisms.network import Anatomy
 from quarks import Array
 
@@ -27,7 +27,7 @@ def epoch_program(
 ) -> Program:
     """Minibatch descent over the rows in `order`. `state` is the weights, then the moments."""
     if not isinstance(optimizer, Elementwise):
-        raise Uncompilable(f"it runs sgd, rmsprop and adam, not {optimizer!r}")
+        raise Unsupported(f"it runs sgd, rmsprop and adam, not {optimizer!r}")
     code = Program()
     x, targets, importance, state, factors = (
         code.array(name, dtype) for name in ("x", "targets", "importance", "state", "factors")

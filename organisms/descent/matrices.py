@@ -78,6 +78,7 @@ def multiply(
     for first, across in loops.tiles(out.vectors, max(1, room // 6)):
         strips = [first + n for n in range(across)]
         for top, down in code.tiles(out.rows, _even_tile(out.rows, min(8, room // across))):
+            code.poll()
             start = [right.vector(depth, s).value if right.rows > depth else zero for s in strips]
             sums = [[code.variable(value) for value in start] for _ in range(down)]
             for k in code.range(depth):

@@ -13,7 +13,7 @@ import numpy as np
 from molecules import Dense
 from organisms.descent.losses import CROSS_ENTROPY, Loss
 from organisms.descent.matrices import Matrix, Strips, multiply, stride
-from organisms.engine import LANES, Buffer, Program, Uncompilable, trace
+from organisms.engine import LANES, Buffer, Program, Unsupported, trace
 from organisms.network import Anatomy
 from quarks import Array
 
@@ -21,9 +21,9 @@ from quarks import Array
 def check_dense(anatomy: Anatomy) -> None:
     for layer in anatomy.layers:
         if type(layer) is not Dense:
-            raise Uncompilable(f"on data it runs dense layers, after any normalize, not {layer}")
+            raise Unsupported(f"on data it runs dense layers, after any normalize, not {layer}")
         if layer.activation.name == "softmax":
-            raise Uncompilable("on data it runs softmax only as the output, under cross_entropy")
+            raise Unsupported("on data it runs softmax only as the output, under cross_entropy")
 
 
 def layout(anatomy: Anatomy) -> tuple[Array, list[int]]:

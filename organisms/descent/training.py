@@ -20,7 +20,7 @@ from organisms.descent.data import (
 from organisms.descent.epochs import Epochs
 from organisms.descent.losses import Loss, for_loss
 from organisms.descent.optimizers import Optimizer, adam, checked_optimizer
-from organisms.engine import choose_engine
+from organisms.engine import choose_engine, installed
 from organisms.history import Log
 from organisms.network import Net, checked
 from organisms.watching import finish, settings_for
@@ -226,8 +226,8 @@ def _ready(
     settings = recipe.loss, recipe.optimizer, min(size, len(data)), recipe.l1, recipe.l2
     epochs = Epochs(anatomy, data, *settings)
     # Compiling pays where many small steps make NumPy's overhead count; BLAS wins at huge ones.
-    pays = len(data) >= 4 * size and size * sum(anatomy.counts) <= 2**27
-    run = replace(run, engine=choose_engine(engine, lambda: epochs.kernel, pays))
+    pays = installed() and len(data) >= 4 * size and size * sum(anatomy.counts) <= 2**27
+    run = replace(run, engine=choose_engine(engine, lambda: epochs.kernel, pays, epochs))
     run = replace(run, stop=_stop(run))
     return run, _train(run, epochs, held)
 

@@ -4,31 +4,36 @@ A task's physics, an activation, a loss and an optimiser are each written once, 
 Called on `Value`s instead, the same function writes its arithmetic into a `Program`.
 """
 
+from organisms.engine import elementary as elementary  # it gives `Value` its rules
 from organisms.engine.crew import Crew
-from organisms.engine.elementary import trace
+from organisms.engine.fallback import FallbackWarning, Uncompilable, Unsupported, trace
 from organisms.engine.machine import (
     LANES,
     Kernel,
     accumulators,
     aligned_zeros,
     choose_engine,
+    installed,
     register_lanes,
 )
 from organisms.engine.program import Buffer, Program
-from organisms.engine.values import Uncompilable, Value, fma
+from organisms.engine.values import Value, fma
 
 __all__ = [
     "LANES",
     "Buffer",
     "Crew",
+    "FallbackWarning",
     "Kernel",
     "Program",
     "Uncompilable",
+    "Unsupported",
     "Value",
     "accumulators",
     "aligned_zeros",
     "choose_engine",
     "fma",
+    "installed",
     "register_lanes",
     "trace",
 ]

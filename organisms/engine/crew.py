@@ -22,6 +22,7 @@ class Crew:
         code, first = self.code, self.posted.value
         self.posted.value, job = first + count, code.variable(self.taken.count())
         with code.as_long_as(lambda: job.value < self.posted.value):
+            code.poll()
             with code.when(self.taken.take(job.value)):
                 yield job.value - first
                 self.done.take_next()
@@ -39,4 +40,4 @@ class Crew:
     def wait(self) -> None:
         """Until all the shared loops so far are done."""
         with self.code.as_long_as(lambda: self.done.count() < self.posted.value):
-            pass
+            self.code.poll()

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from organisms.engine.values import Uncompilable, Value, fma, where
+from organisms.engine.fallback import Uncompilable
+from organisms.engine.values import Value, fma, where
 
 _PI_TAIL = 1.2246467991473532e-16  # what math.pi lacks of pi
 _LN2_TAIL = 2.3190468138462996e-17
@@ -21,14 +22,6 @@ _TANH_BELOW = 1, 0.462636113, 0.0238357987, 0.000239315399, 2.47324408e-07
 _TANH_END = 7.863276
 
 _SINE, _COSINE = ([(-1) ** n / math.factorial(2 * n + odd) for n in range(11)] for odd in (1, 0))
-
-
-def trace(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a user's NumPy code on `Value`s. If that fails, say what stood in the way."""
-    try:
-        return function(*arguments)
-    except Exception as error:  # a true bug shows itself again on the NumPy engine
-        raise Uncompilable(f"{what} does not compile: {error}") from error
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:

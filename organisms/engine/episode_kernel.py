@@ -31,8 +31,10 @@ def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, moments:
         if isinstance(layer, Normalize)
     ]
     work = jobs * task.steps * (nets.weights.shape[1] + 200)
+    turns = -(-jobs // lanes_for(nets.anatomy, nets.weights.dtype))
     kernel(
-        min(-(-jobs // lanes_for(nets.anatomy, nets.weights.dtype)), 1 + work // 2**23),
+        min(turns, 1 + work // 2**23),
+        work + 4 * turns * task.steps * kernel.instructions,
         weights=np.ascontiguousarray(nets.weights),
         scalings=np.concatenate([*scalings, []]),
         starts=starts,
@@ -80,6 +82,7 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Prog
     with code.as_long_as(refill):
         ended = code.variable(code.value(False, bool, lanes))
         with code.as_long_as(lambda: ~ended.value.reduce("or")):
+            code.poll()
             done = _step(code, task, brain, state.wide(lanes), size, record.wide(lanes), depth)
             ended.value = done & (playing.wide(lanes).value != 0)
         free.wide(lanes).value = ended.value

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from organisms.engine.fallback import Uncompilable, Unsupported, warn_once
 from organisms.engine.program import Program
 from organisms.engine.threads import cores, side_by_side
-from organisms.engine.values import Uncompilable
 from quarks.checks import known
 
 LANES = 16  # numbers in a vector: one AVX-512 register of float32, two with AVX2, four with NEON
 ENGINES = ("auto", "numpy", "compiled")
+_BRIEF = 2**28  # operations that take a few tenths of a second at most
 
 
 class Kernel:
@@ -21,22 +22,27 @@ class Kernel:
 
     def __init__(self, code: Program) -> None:
         self._arguments, self._bytes = code.arguments, code.bytes
+        self.instructions = code.instructions
         self._engine = _compile(str(code))  # it owns the machine code
         types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
         address = self._engine.get_function_address("kernel")
         self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p, ctypes.c_void_p)(address)
 
-    def __call__(self, threads: int = 1, /, **arguments: Any) -> None:
-        """Run on up to this many threads at once, all with the same arguments."""
+    def __call__(self, threads: int = 1, work: float = np.inf, /, **arguments: Any) -> None:
+        """Run on up to this many threads at once, all with the same arguments.
+
+        `work` bounds its number of operations. Unless that is small, the calling thread stands
+        by to pass Ctrl-C on to `Program.poll`.
+        """
         values = [_raw(arguments[name], dtype) for name, dtype in self._arguments.items()]
         shared = aligned_zeros(self._bytes["shared"], np.uint8)
 
         def run(_: int) -> object:
             private = aligned_zeros(self._bytes["private"], np.uint8)
             self._function(*values, shared.ctypes.data, private.ctypes.data)
-            return arguments  # alive as long as this thread, even if Ctrl-C ends the caller
+            return arguments  # alive as long as this thread, even if the caller is not
 
-        side_by_side(run, range(min(threads, cores())))
+        side_by_side(run, range(min(threads, cores())), None if work < _BRIEF else shared)
 
 
 def aligned_zeros(size: int, dtype: Any) -> Any:
@@ -46,18 +52,41 @@ def aligned_zeros(size: int, dtype: Any) -> Any:
     return memory[-memory.ctypes.data % 64 // itemsize :][:size]
 
 
-def choose_engine(engine: str, build: Callable[[], object], pays: bool = True) -> str:
-    """The engine to use. `build` makes the kernel, or raises `Uncompilable`."""
+def choose_engine(
+    engine: str, build: Callable[[], object], pays: bool = True, owner: object = None
+) -> str:
+    """The engine to use. `build` makes the kernel, or raises `Uncompilable`.
+
+    Under "auto", each reason for a fallback is a warning once for its `owner` (the world, say),
+    or with no owner once in this process.
+    """
     if known("engine", engine, ENGINES) == "numpy" or (engine == "auto" and not pays):
         return "numpy"
     try:
         _llvm()
+        _host()
+    except Uncompilable as lack:
+        return _fall_back(engine, lack, None)
+    try:
         build()
     except Uncompilable as error:
-        if engine == "auto":
-            return "numpy"
-        raise Uncompilable(f"The compiled engine cannot run this: {error}.") from error
+        return _fall_back(engine, error, owner)
     return "compiled"
+
+
+def _fall_back(engine: str, error: Uncompilable, owner: object) -> str:
+    if engine == "compiled":
+        raise Uncompilable(f"The compiled engine cannot run this: {error}.") from error
+    if not isinstance(error, Unsupported):
+        warn_once(str(error), owner)
+    return "numpy"
+
+
+def installed() -> bool:
+    try:
+        return bool(_llvm())
+    except Uncompilable:
+        return False
 
 
 def register_lanes(dtype: Any) -> int:
@@ -90,6 +119,10 @@ def _llvm() -> Any:
 @cache
 def _host() -> tuple[str, str]:
     llvm = _llvm()
+    try:
+        llvm.check_jit_execution()
+    except OSError:
+        raise Uncompilable("this system denies executable memory to Python") from None
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()

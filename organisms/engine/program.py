@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from organisms.engine.values import Uncompilable, Value, type_name
+from organisms.engine.fallback import Uncompilable
+from organisms.engine.values import Value, type_name
 
 
 class Program:
@@ -18,7 +19,7 @@ class Program:
 
     def __init__(self) -> None:
         self.arguments: dict[str, np.dtype[Any] | None] = {}  # arrays, or None for an integer
-        self.bytes = {"private": 0, "shared": 0}
+        self.bytes = {"private": 0, "shared": 64}  # the first cache line holds the stop flag
         self._top: list[str] = []
         self._body: list[str] = []
         self._declared: set[str] = set()
@@ -29,6 +30,10 @@ class Program:
         arguments = [f"{kind} %{name}" for kind, name in zip(kinds, self.arguments, strict=True)]
         head = f"define void @kernel({', '.join(arguments)}, ptr %shared, ptr noalias %private) {{"
         return "\n".join([*sorted(self._declared), head, *self._top, *self._body, "ret void }"])
+
+    @property
+    def instructions(self) -> int:
+        return len(self._body)
 
     def integer(self, name: str) -> Any:
         """An argument of the kernel."""
@@ -98,6 +103,12 @@ class Program:
         self.write(f"br {condition()}, label %body{n}, label %after{n}", f"body{n}:")
         yield
         self.write(f"br label %test{n}", f"after{n}:")
+
+    def poll(self) -> None:
+        """Return at once if the stop flag is set, as it is by Ctrl-C. For every long loop."""
+        flag = self.emit("load atomic i64, ptr %shared monotonic, align 8", np.int64)
+        with self.when(flag != 0):
+            self.write("ret void", f"dead{next(self._numbers)}:")
 
     def range(self, stop: Any, step: int = 1) -> Iterator[Any]:
         index = self.variable(0)

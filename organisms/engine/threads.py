@@ -1,42 +1,76 @@
 """Independent jobs on all cores. No thread outlives its call, so a fork is always safe."""
 
 import _thread
-import os
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
+
+from organisms.engine.cpus import cores as cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_errors: ContextVar[Sequence[BaseException]] = ContextVar("errors", default=())
 
 
-def side_by_side(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
-    """`function` on each job. It pays where the work releases the GIL, as NumPy's loops do."""
+def side_by_side(
+    function: Callable[[Job], Result], jobs: Sequence[Job], stop: Any = None
+) -> list[Result]:
+    """`function` on each job. It pays where the work releases the GIL, as NumPy's loops do.
+
+    Python hears Ctrl-C only between its own instructions. So for long native calls pass `stop`,
+    an array whose first item they poll. The caller then only waits, and on Ctrl-C or a job's
+    error sets that item to 1, and raises once all have returned. A long job in Python polls
+    `abandoned` instead.
+    """
     results: list[Any] = [None] * len(jobs)
-    waiting, errors = iter(range(len(jobs))), []
+    waiting = iter(range(len(jobs)))
+    errors: list[BaseException] = []
+    running: list[_thread.LockType] = []
 
-    def work(busy: Any) -> None:
-        try:
-            for index in waiting:
+    def fail(error: BaseException) -> None:
+        errors.append(error)
+        if stop is not None:
+            stop[0] = 1
+
+    def work() -> None:
+        _errors.set(errors)
+        for index in waiting:
+            if not errors:
                 results[index] = function(jobs[index])
+
+    def assist(busy: _thread.LockType) -> None:
+        running.append(busy)
+        try:
+            work()
         except BaseException as error:
-            errors.append(error)
-            list(waiting)  # nobody begins another job
+            fail(error)
         finally:
+            running.remove(busy)
             busy.release()
 
-    locks = [_thread.allocate_lock() for _ in range(max(1, min(cores(), len(jobs))))]
-    for lock in locks:
-        lock.acquire()
-    for lock in locks[1:]:  # not `Thread.start`, which waits longer than a small job lasts
-        _thread.start_new_thread(copy_context().run, (work, lock))
-    work(locks[0])
-    for lock in locks:
-        lock.acquire()
+    locks = [_thread.allocate_lock() for _ in range(min(cores(), len(jobs)) - (stop is None))]
+    try:
+        for lock in locks:  # not `Thread.start`, which waits longer than a small job lasts
+            lock.acquire()
+            _thread.start_new_thread(copy_context().run, (assist, lock))
+        if stop is None:
+            copy_context().run(work)
+        _wait(locks)
+    except BaseException as error:
+        fail(error)
+        _wait(running.copy())  # one that has not begun will find nothing to do
     if errors:
         raise errors[0]
     return results
+
+
+def abandoned() -> bool:
+    """Whether the `side_by_side` that runs this job has failed, and will discard its result."""
+    return bool(_errors.get())
+
+
+def _wait(locks: Sequence[_thread.LockType]) -> None:
+    for lock in locks:
+        while not lock.acquire(timeout=0.05):  # on Windows, a signal does not end the wait
+            pass

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from organisms.engine.fallback import Uncompilable
+
 if TYPE_CHECKING:
     from organisms.engine.program import Program
 
@@ -35,10 +37,6 @@ _INSTRUCTIONS: dict[Any, dict[str, str]] = {
     np.equal: {"f": "fcmp oeq", "i": "icmp eq", "b": "icmp eq"},
     np.not_equal: {"f": "fcmp une", "i": "icmp ne", "b": "icmp ne"},
 }
-
-
-class Uncompilable(ValueError):
-    """What the compiled engine lacks."""
 
 
 class Value(NDArrayOperatorsMixin):

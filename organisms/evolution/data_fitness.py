@@ -16,7 +16,7 @@ from organisms.descent.kernels import padded, scoring_program
 from organisms.descent.losses import LOSSES, Loss, for_loss
 from organisms.descent.optimizers import Optimizer, checked_optimizer, sgd
 from organisms.descent.passes import layout
-from organisms.engine import Kernel, Uncompilable, choose_engine
+from organisms.engine import Kernel, Unsupported, choose_engine, installed
 from organisms.engine.machine import ENGINES
 from organisms.evolution.fitness import Fitness
 from organisms.evolution.metrics import METRICS, Metric, measure
@@ -69,7 +69,9 @@ class OnData(Fitness):
         self.rows.made(net, Rows.prepared)
         work = (self.rows.batch_size or len(self.rows.x)) * net.weights.shape[-1]
         pays = work >= 2**16 and (self.rows.batch_size or len(self.rows.x)) >= 32
-        return replace(self, engine=choose_engine(self.engine, lambda: self._kernel(net), pays))
+        pays = pays and installed()
+        engine = choose_engine(self.engine, lambda: self._kernel(net), pays, self.rows)
+        return replace(self, engine=engine)
 
     def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
         score = self._compiled if self.engine == "compiled" else self._on_numpy
@@ -98,6 +100,7 @@ class OnData(Fitness):
         data, totals = data[self.rows.batch(seed)], np.empty(len(nets))
         kernel(
             min(len(nets), 1 + nets.weights.size * len(data) // 2**24),
+            len(nets) * len(data) * (nets.weights.shape[1] + kernel.instructions),
             x=data.x,
             targets=padded(data.targets),
             weights=np.ascontiguousarray(nets.weights),
@@ -110,7 +113,7 @@ class OnData(Fitness):
 
     def _kernel(self, net: Net) -> Any:
         if self.metric is not None:
-            raise Uncompilable("it scores by a loss, not by a metric")
+            raise Unsupported("it scores by a loss, not by a metric")
         return self.rows.made(net, Rows.compiled)
 
 

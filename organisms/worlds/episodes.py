@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from organisms.engine.threads import cores, side_by_side
+from organisms.engine.threads import abandoned, cores, side_by_side
 from organisms.network import Net
 from organisms.signals import first_memories, propagate
 from organisms.worlds.moments import count_in
@@ -41,6 +41,8 @@ def _play(task: Task, nets: Net, starts: Array, jobs: Array, moments: bool) -> A
     record = np.zeros((records.shape[1], len(lanes)))
 
     for steps in range(1, task.steps + 1):
+        if abandoned():
+            break
         seen = _rows(task.observe(tuple(state)), len(lanes))
         if moments:
             means, squares = record[2:].reshape(2, task.inputs, -1)

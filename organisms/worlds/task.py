@@ -74,7 +74,7 @@ class Task(World):
         check_task(self)
 
     def engine_for(self, net: Net, engine: str) -> str:
-        return choose_engine(engine, lambda: self._kernel(net))
+        return choose_engine(engine, lambda: self._kernel(net), owner=self)
 
     def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
         return self._play(nets, _starts(self.start, tuple(seeds)), engine, moments)

@@ -142,13 +142,14 @@ def with_step(step):
     ("task", "net", "reason"),
     [
         (drift(1, 1), stack(1, radial(1)), "not radial"),
-        (with_step(lambda s, a: (s, np.sinh(s[0]), False)), None, "np.sinh"),
+        (with_step(lambda s, a: (s, np.i0(s[0]), False)), None, "np.i0"),
         (with_step(lambda s, a: (s, np.array(s)[0], False)), None, "into an array"),
     ],
 )
 def test_auto_falls_back_and_compiled_says_why(task, net, reason):
     net = net or createNet(1, 0, 0, 1)
-    assert evolve(net, rollout(task), generations=1).engine == "numpy"
+    with pytest.warns(UserWarning, match=reason):
+        assert evolve(net, rollout(task), generations=1).engine == "numpy"
     with pytest.raises(ValueError, match=f"compiled engine cannot.*{reason}"):
         evaluate(net, rollout(task, engine="compiled"))
 
