@@ -7,10 +7,14 @@ from typing import Any
 
 from atomlab.files import container
 from atomlab.files.disk import write_atomically
+from atomlab.files.migrations import migrated
 from atomlab.files.trees import Decoder, Encoder, MissingCustom
 from organisms import Net, Run, Training
 
 PathLike = str | os.PathLike[str]
+
+# A checksum shows that a file is whole, not that its author told the truth.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def save(path: PathLike, thing: Net | Run | Training | dict[str, Any], notes: Any = None) -> None:
@@ -27,14 +31,15 @@ def load(path: PathLike, custom: Mapping[str, Any] | None = None) -> Any:
     """What `save` wrote. `custom` supplies your own layers, activations and functions by name."""
     header, tensors = container.unpack(Path(path))
     try:
-        return Decoder(tensors, custom or {}).decode(header["content"])
+        return Decoder(tensors, custom or {}).decode(migrated(header, tensors)["content"], "")
     except MissingCustom as error:
         raise ValueError(
             f"{path} uses your own {error}, and files hold no code. So it opens only in Python, "
             f"with load(path, custom={{'{error}': {error}}})."
         ) from None
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path} does not describe a valid net, run or state: {error}") from error
+    except _MALFORMED as error:
+        why = " ".join(str(error).split()).rstrip(".")
+        raise ValueError(f"{path} does not describe a valid net, run or state: {why}.") from error
 
 
 def load_notes(path: PathLike) -> Any:
@@ -44,5 +49,8 @@ def load_notes(path: PathLike) -> Any:
 
 def to_bytes(thing: Any, notes: Any = None) -> bytes:
     encoder = Encoder()
-    content = encoder.encode(thing, "")
+    try:
+        content = encoder.encode(thing, "")
+    except ValueError as error:
+        raise ValueError(f"Cannot save this: {error}.") from None
     return container.pack({"content": content, "notes": notes}, encoder.tensors)

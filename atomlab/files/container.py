@@ -8,9 +8,8 @@ from typing import Any
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from atomlab.files.migrations import FORMAT
 from quarks import Array
-
-FORMAT = 1
 
 
 def pack(header: dict[str, Any], tensors: dict[str, Array]) -> bytes:
@@ -25,9 +24,10 @@ def unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     try:
         with safe_open(path, framework="numpy") as file:
             entry = (file.metadata() or {}).get("atomlab")
-            tensors = {name: file.get_tensor(name) for name in (file.keys() if entry else ())}
-        header = json.loads(entry[64:]) if entry else {}
-        version = header.get("format")
+            header = json.loads(entry[64:]) if entry else {}
+            version = header.get("format")
+            known = type(version) is int and 1 <= version <= FORMAT
+            tensors = {name: file.get_tensor(name) for name in (file.keys() if known else ())}
     except (SafetensorError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(
             f"{path} is cut short, damaged, or not a file from atomlab.save ({error})."
@@ -36,10 +36,10 @@ def unpack(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
         raise ValueError(f"{path} is a safetensors file, but not one from atomlab.save.")
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
-            f"{path} has format version {version}, and this atomlab reads up to {FORMAT}. "
-            "Upgrade atomlab to open it."
+            f"{path} is from a later atomlab: it has format version {version}, and this one reads "
+            f"up to {FORMAT}. Upgrade atomlab to open it."
         )
-    if version != FORMAT or entry[:64] != _checksum(entry[64:], tensors):
+    if not known or entry[:64] != _checksum(entry[64:], tensors):
         raise ValueError(f"{path} is damaged or edited: its checksum is wrong. Use another copy.")
     return header, tensors
 

@@ -1,6 +1,7 @@
 """Values as JSON trees whose leaves may be tensors. Code is only ever named, never stored.
 
-The names of the classes below, and of their fields, are part of the file format.
+Our own classes go by the `schema`, and a user's by their fields. A `path`, such as
+"champion.net.weights", names the tensors and the errors.
 """
 
 import dataclasses
@@ -11,38 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from atomlab.files.kinds import COUNT, NUMBER, check, inside, refuse
+from atomlab.files.schema import NAMED, RECORDS, Record, check_parts
 from atoms import Activation, as_activation
-from atoms.activations import ACTIVATIONS
-from molecules import Dense, Dropout, Layer, Normalize, Radial, Recurrent
-from organisms import Loss, Net, Run, Training, crossover, mutate, select
-from organisms.descent.losses import LOSSES
-from organisms.descent.optimizers import Adam, RmsProp, Sgd
-from organisms.descent.schedules import CosineDecay, ExponentialDecay
-from organisms.descent.training import Recipe
-from organisms.evolution.champions import Champion
-from organisms.evolution.run import Plan
-from organisms.evolution.strategies.annealing import Anneal
-from organisms.evolution.strategies.covariance import Cma
-from organisms.evolution.strategies.genetic_algorithm import Genetic
-from organisms.evolution.strategies.mirrored import Ars, OpenAiEs, Pgpe
-from organisms.evolution.strategies.separable import Snes
+from organisms import Loss
 from organisms.history import Log
-from organisms.network import Anatomy
 from quarks import Array, sealed
-from quarks.checks import whole
-from quarks.initializers import INITIALIZERS
 
-_CLASSES = (
-    *(Net, Anatomy, Dense, Recurrent, Radial, Normalize, Dropout),
-    *(Run, Plan, Champion, Genetic, Cma, OpenAiEs, Pgpe, Snes, Ars, Anneal),
-    *(Training, Recipe, Sgd, RmsProp, Adam, CosineDecay, ExponentialDecay),
-)
-_BUILT_IN: dict[str, Mapping[str, Any]] = {
-    "class": {kind.__name__: kind for kind in _CLASSES},
-    "activation": ACTIVATIONS,
-    "loss": LOSSES,
-    "function": INITIALIZERS | {f.__name__: f for f in (mutate, crossover, select)},
-}
+_BY_NAME = {record.name: record for record in RECORDS}
+_BY_CLASS = {record.built_as: record for record in RECORDS}
 
 
 class MissingCustom(Exception):
@@ -55,12 +33,8 @@ class Encoder:
         self._custom: dict[str, Any] = {}
 
     def encode(self, x: Any, path: str) -> Any:
-        """`path`, such as "champion.net.weights", names the tensors and the errors."""
         if isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biuf":
-            while path in self.tensors or path in ("", "__metadata__"):
-                path += "_"
-            self.tensors[path] = np.asarray(x, order="C")  # safetensors garbles any other order
-            return {"array" if isinstance(x, np.ndarray) else "scalar": path}
+            return {"array" if isinstance(x, np.ndarray) else "scalar": self._tensor(x, path)}
         if x is None or isinstance(x, bool | int | float | str):
             return x
         if type(x) in (list, tuple):
@@ -75,26 +49,39 @@ class Encoder:
         if isinstance(x, Activation | Loss):
             kind = "activation" if isinstance(x, Activation) else "loss"
             plain = dataclasses.replace(
-                x, settings=getattr(_BUILT_IN[kind].get(x.name), "settings", ())
+                x, settings=getattr(NAMED[kind].get(x.name), "settings", ())
             )
-            return self._name(kind, x.name, plain, path) | {
-                "settings": self.encode(x.settings, path)
-            }
+            settings = {"settings": self.encode(x.settings, path)}
+            return self._name(kind, x.name, plain, path) | settings
         if inspect.isroutine(x) or isinstance(x, np.ufunc):
             return self._name("function", x.__name__, x, path)
-        fields = self._each(_fields(x, path), path)
+        if record := _BY_CLASS.get(type(x)):
+            fields = {name: getattr(x, attribute) for name, attribute in record.attributes.items()}
+            check(record.fields, fields, path)  # so that nothing is written that load would refuse
+            check_parts(x, path)
+            return {"class": record.name, "fields": self._each(fields, path)}
+        fields = self._each(_own_fields(x, path), path)
         return self._name("class", type(x).__name__, type(x), path) | {"fields": fields}
 
+    def _tensor(self, x: Any, path: str) -> str:
+        if np.ma.is_masked(x) or x.itemsize > 8:
+            refuse(path, "a plain array, with no mask and at most 64 bits to a number", x)
+        while path in self.tensors or path in ("", "__metadata__"):
+            path += "_"
+        # safetensors garbles any other order of axes, and does not keep another order of bytes.
+        self.tensors[path] = np.asarray(x, x.dtype.newbyteorder("="), order="C")
+        return path
+
     def _each(self, items: Mapping[Any, Any], path: str) -> dict[Any, Any]:
-        return {k: self.encode(v, f"{path}.{k}".lstrip(".")) for k, v in items.items()}
+        return {name: self.encode(value, inside(path, name)) for name, value in items.items()}
 
     def _name(self, kind: str, name: str, code: Any, path: str) -> dict[str, Any]:
-        if _BUILT_IN[kind].get(name) == code:
+        if NAMED.get(kind, {}).get(name) == code:
             return {kind: name}
         if name == "<lambda>" or self._custom.setdefault(name, code) != code:
             raise ValueError(
-                f"Cannot save {path}: a file knows your code only by its name, and {name} is not "
-                "a name of its own. Define it with def, under a name that nothing else has."
+                f"a file knows your code at {path} only by its name, and {name} is not a name "
+                "of its own. Define it with def, under a name that nothing else has"
             )
         return {kind: name, "custom": True}
 
@@ -104,46 +91,76 @@ class Decoder:
     tensors: dict[str, Array]
     custom: Mapping[str, Any]
 
-    def decode(self, tree: Any) -> Any:
+    def decode(self, tree: Any, path: str) -> Any:
         match tree:
             case list():
-                return [self.decode(item) for item in tree]
-            case {"array": name}:
+                return list(self._each(dict(enumerate(tree)), path).values())
+            case {"array": str(name)} if name in self.tensors:
                 return sealed(self.tensors[name])
-            case {"scalar": name}:
+            case {"scalar": str(name)} if name in self.tensors and not self.tensors[name].ndim:
                 return self.tensors[name][()]
-            case {"tuple": items}:
-                return tuple(self.decode(items))
-            case {"dict": pairs}:
-                return dict(self.decode(pairs))
-            case {"history": columns}:
-                return Log((self._each(columns),) if columns else ())
-            case {"partial": parts}:
-                function, args, keywords = self.decode(parts)
+            case {"tuple": list(items)}:
+                return tuple(self.decode(items, path))
+            case {"dict": list(pairs)} if all(type(pair) is list for pair in pairs):
+                return {self.decode(k, path): self.decode(v, inside(path, k)) for k, v in pairs}
+            case {"history": dict(columns)}:
+                return _history(self._each(columns, path), path)
+            case {"partial": [function, {"tuple": _} as args, {"dict": _} as keywords]}:
+                function, args, keywords = self.decode([function, args, keywords], path)
                 return partial(function, *args, **keywords)
-            case {"activation": _, "settings": settings}:
-                activation = as_activation(self._code("activation", tree))
-                return dataclasses.replace(activation, settings=self.decode(settings))
-            case {"loss": _, "settings": settings}:
-                return dataclasses.replace(self._code("loss", tree), settings=self.decode(settings))
-            case {"function": _}:
-                return self._code("function", tree)
-            case {"class": _, "fields": fields}:
-                return _checked(_build(self._code("class", tree), self._each(fields)))
+            case {"activation": str(), "settings": _}:
+                return self._set(as_activation(self._code("activation", tree, path)), tree, path)
+            case {"loss": str(), "settings": _}:
+                return self._set(self._code("loss", tree, path), tree, path)
+            case {"function": str()}:
+                return self._code("function", tree, path)
+            case {"class": str(), "fields": dict(fields)}:
+                kind, values = self._code("class", tree, path), self._each(fields, path)
+                return _own(kind, values) if tree.get("custom") else _ours(kind, values, path)
             case dict():
-                raise ValueError(f"an entry has the unknown keys {list(tree)[:5]}")
+                refuse(path, "a value of this format", tree)
         return tree
 
-    def _each(self, trees: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.decode(tree) for name, tree in trees.items()}
+    def _each(self, trees: dict[Any, Any], path: str) -> dict[Any, Any]:
+        return {name: self.decode(tree, inside(path, name)) for name, tree in trees.items()}
 
-    def _code(self, kind: str, tree: dict[str, Any]) -> Any:
-        if tree.get("custom") and tree[kind] not in self.custom:
-            raise MissingCustom(tree[kind])
-        return (self.custom if tree.get("custom") else _BUILT_IN[kind])[tree[kind]]
+    def _code(self, kind: str, tree: dict[str, Any], path: str) -> Any:
+        name, ours = tree[kind], NAMED.get(kind, _BY_NAME)
+        if tree.get("custom"):
+            if name not in self.custom:
+                raise MissingCustom(name)
+            return self.custom[name]
+        if name not in ours:
+            refuse(path, f"a known {kind}", name)
+        return ours[name]
+
+    def _set(self, code: Any, tree: dict[str, Any], path: str) -> Any:
+        """An activation or a loss with its stored settings."""
+        settings = self.decode(tree["settings"], path)
+        if not tree.get("custom"):
+            kinds = [COUNT if isinstance(usual, int) else NUMBER for usual in code.settings]
+            fits = isinstance(settings, tuple) and len(settings) == len(kinds)
+            if not fits or not all(k.accepts(x) for k, x in zip(kinds, settings, strict=True)):
+                refuse(inside(path, "settings"), f"a tuple like {code.settings}", settings)
+        return dataclasses.replace(code, settings=settings)
 
 
-def _fields(x: Any, path: str) -> dict[str, Any]:
+def _history(columns: dict[str, Any], path: str) -> Log:
+    for name, column in columns.items():
+        first = next(iter(columns.values()))
+        if not isinstance(column, np.ndarray) or not column.ndim or len(column) != len(first):
+            refuse(inside(path, name), "a column as long as the others", column)
+    return Log((columns,) if columns else ())
+
+
+def _ours(record: Record, fields: dict[str, Any], path: str) -> Any:
+    check(record.fields, fields, path)
+    thing = record.built_as(**{record.attributes[name]: value for name, value in fields.items()})
+    check_parts(thing, path)
+    return thing
+
+
+def _own_fields(x: Any, path: str) -> dict[str, Any]:
     if dataclasses.is_dataclass(x) and not isinstance(x, type):
         kept = [f.name for f in dataclasses.fields(x) if f.init and f.metadata.get("saved", True)]
         return {name: getattr(x, name) for name in kept}
@@ -152,32 +169,15 @@ def _fields(x: Any, path: str) -> dict[str, Any]:
     if hasattr(x, "__dict__") and x.__new__ == object.__new__:  # all of it is in its attributes
         return dict(vars(x))
     raise ValueError(
-        f"Cannot save {path or 'this'}, a {type(x).__name__}. Files hold arrays, numbers, text, "
-        "named functions, and tuples, lists, dicts and dataclasses of those."
+        f"{path or 'this'} is a {type(x).__name__}. Files hold arrays, numbers, text, named "
+        "functions, and tuples, lists, dicts and dataclasses of those"
     )
 
 
-def _build(kind: Any, fields: dict[str, Any]) -> Any:
+def _own(kind: Any, fields: dict[str, Any]) -> Any:
     kind = kind if isinstance(kind, type) else type(kind)  # an instance stands for its class
     if dataclasses.is_dataclass(kind) or issubclass(kind, tuple):
         return kind(**fields)
     thing = object.__new__(kind)
     vars(thing).update(fields)
     return thing
-
-
-def _checked(x: Any) -> Any:
-    """A checksum shows that a file is whole, not that its author told the truth."""
-    if isinstance(x, Dense | Radial) and not isinstance(x.activation, Activation):
-        raise ValueError(f"{x.activation!r} is not an activation")
-    if isinstance(x, Normalize) and np.shape([x.mean, x.spread]) != (2, len(x.mean)):
-        raise ValueError("a normalize layer's means and spreads do not pair up")
-    if isinstance(x, Anatomy):
-        whole("inputs", x.inputs)
-        if not x.layers or not all(isinstance(layer, Layer) for layer in x.layers):
-            raise ValueError("a net's layers are not layers")
-    if isinstance(x, Net):
-        count, weights = sum(x.anatomy.counts), x.weights
-        if weights.shape[-1:] != (count,) or weights.ndim > 2 or weights.dtype.char not in "fd":
-            raise ValueError(f"{count} weights are needed, not {weights.dtype} {weights.shape}")
-    return x

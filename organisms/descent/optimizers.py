@@ -143,7 +143,7 @@ def sgd(
     >>> optimizer.update(optimizer.init(w), w, slope=np.array([4.0]))[0]
     array([-1.])
     """
-    return Sgd(rate, weight_decay, clip, share("momentum", momentum), nesterov)
+    return Sgd(rate, weight_decay, clip, share("momentum", momentum), bool(nesterov))
 
 
 def rmsprop(

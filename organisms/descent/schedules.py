@@ -51,5 +51,8 @@ def exponential_decay(
 ) -> Schedule:
     """Shrink by `factor` every `steps` updates: smoothly, or in stairs."""
     return ExponentialDecay(
-        positive("rate", rate), whole("steps", steps), number("factor", factor, 0, 1), staircase
+        positive("rate", rate),
+        whole("steps", steps),
+        number("factor", factor, 0, 1),
+        bool(staircase),
     )

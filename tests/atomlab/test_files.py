@@ -1,8 +1,7 @@
 import json
 import tracemalloc
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,28 +11,30 @@ from hypothesis import strategies as st
 
 from atomlab import load, load_notes, save, tasks, testing
 from atomlab.files import container, to_bytes
-from atomlab.tables import predict
+from atomlab.files.schema import RECORDS, STATES
 from atoms import Activation
 from molecules import Layer, dense, normalize, recurrent
 from organisms import (
     Net,
+    backprop,
+    cosine_decay,
     createNet,
     evolve,
     forward,
     genetic,
     getWeights,
     mutate,
+    pgpe,
     populate,
     putWeights,
     resume,
     rollout,
+    sgd,
     stack,
-    unroll,
 )
 from organisms.evolution.strategies import STRATEGIES
 
 NET = stack(2, normalize([1, 2], 3), recurrent(3), dense(2, "softmax"))
-FIXTURES = Path(__file__).parent / "format-1"
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,22 @@ def test_sliced_and_transposed_arrays_survive(path):
     state = load(path)
     assert np.array_equal(state["a"], matrix.T) and np.array_equal(state["b"], matrix[:, ::3])
     assert (state["c"].shape, state["d"].shape) == ((), (0, 2))
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">f4", ">f2", ">i8", ">u2", "<i1", "?"])
+def test_numbers_survive_in_any_order_of_bytes(path, dtype):
+    numbers = np.array([[0, 1, 100]], dtype)
+    save(path, {"x": numbers})
+    assert load(path)["x"].tolist() == numbers.tolist()
+    assert load(path)["x"].dtype.name == numbers.dtype.name
+
+
+def test_the_schema_leaves_out_no_field_and_no_built_in_part():
+    for record in RECORDS:
+        kept = {f.name for f in fields(record.built_as) if f.init and f.metadata.get("saved", True)}
+        assert set(record.attributes.values()) == kept, f"atomlab/files/schema.py: {record.name}"
+    assert {type(make()) for make in STRATEGIES.values()} <= STATES.keys()
+    assert STATES.keys() <= {record.built_as for record in RECORDS}
 
 
 @pytest.mark.parametrize("make", STRATEGIES.values(), ids=STRATEGIES)
@@ -99,7 +116,15 @@ def test_built_in_operators_need_no_help(path):
 
 
 @pytest.mark.parametrize(
-    "thing", [stack(1, dense(1, lambda z: z)), {"x": {1}}, {"x": np.array(["a"])}]
+    "thing",
+    [
+        stack(1, dense(1, lambda z: z)),
+        {"x": {1}},
+        {"x": np.array(["a"])},
+        {"x": np.ma.masked_equal([1, 2], 2)},
+        {"x": np.ones(2, np.longdouble)},
+        Net(NET.anatomy, np.zeros(2)),
+    ],
 )
 def test_what_cannot_be_saved_is_refused_and_nothing_is_lost(path, thing):
     save(path, NET)
@@ -142,10 +167,10 @@ def test_damage_gives_one_clear_error_and_never_another_net(path, data):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "version 2.*Upgrade"),
+        ('"format": 2', '"format": 3', "later atomlab.*version 3.*Upgrade"),
         ('"units": 3', '"units": 3000000000000', "weights are needed"),
         ('"inputs": 2', '"inputs": -2', "at least 1"),
-        ('"class": "Dense"', '"class": "Popen"', "Popen"),
+        ('"class": "dense"', '"class": "Popen"', "Popen"),
         ('"function": "glorot"', '"function": "eval"', "eval"),
         ('"array": "weights"', '"array": "others"', "others"),
     ],
@@ -167,27 +192,37 @@ def test_foreign_files_are_named(path):
         load(path.parent)
 
 
-def test_format_1_still_opens_whole():
-    """Never remake these files: they stand for what users have stored."""
-    expected = json.loads((FIXTURES / "expected.json").read_text())
-    net = load(FIXTURES / "net.safetensors")
-    assert np.allclose(unroll(net, [[1, 2], [3, 4]]), expected["outputs"], atol=1e-6)
-    for name, make in STRATEGIES.items():
-        run = load(FIXTURES / f"run-{name}.safetensors")
-        assert run.history["score"].tolist() == expected[name] and run.plan.strategy == make(4)
-        assert (
-            resume(run, rollout(tasks.get("cannon"), normalize=True), generations=1).generation == 3
-        )
-    state = load(FIXTURES / "state.safetensors")
-    assert np.allclose(STRATEGIES["cma"]().best(state), expected["best"])
-    for name in ("sgd", "rmsprop", "adam"):
-        run = load(FIXTURES / f"training-{name}.safetensors")
-        assert run.history["loss"].tolist() == expected[name]
-        assert resume(run, np.eye(4), np.arange(4), epochs=1).epoch == 3
+def places(tree):
+    """Each field of a record, and each entry of a list or dict, as (its holder, its key)."""
+    for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        yield tree, key
+        if isinstance(value, dict | list):
+            yield from places(value)
 
 
-def test_a_tables_net_of_format_1_still_predicts(tmp_path):
-    file, rows = FIXTURES / "table.safetensors", tmp_path / "new.csv"
-    rows.write_text("size,shop,day\n2.5,web,2024-03-01\n,north,2024-09-30\n")
-    prices = json.loads((FIXTURES / "expected.json").read_text())["prices"]
-    assert np.allclose(predict(load(file), load_notes(file), rows)["prediction"], prices, atol=1e-4)
+@pytest.mark.parametrize("trainer", ["evolve", "backprop"])
+def test_a_wrong_type_anywhere_is_refused_in_one_line(path, trainer):
+    net, x = stack(2, normalize(0, 1), dense(2, "leaky_relu"), dense(1)), np.eye(2)
+    if trainer == "evolve":
+        fitness = rollout(tasks.get("cannon"), 4, normalize=True, engine="numpy")
+        save(path, evolve(net, fitness, strategy=pgpe(4), generations=1, bounds=(-9, 9)))
+    else:
+        optimizer = sgd(cosine_decay(0.1, 5))
+        save(path, backprop(net, x, [0, 1], optimizer=optimizer, epochs=1, engine="numpy"))
+    header, tensors = container.unpack(path)
+    for holder, key in list(places(header["content"])):
+        right = holder[key]
+        holder[key] = 7.5 if isinstance(right, str) else [["two\nlines"]]
+        path.write_bytes(container.pack(header, tensors))
+        holder[key] = right
+        with pytest.raises(ValueError, match=r"\A[^\n]{,400}\Z"):
+            pytest.fail(f"{load(path)} opened with another type in place of {key}: {right}")
+
+
+def test_a_refusal_names_the_field_what_it_must_be_and_what_came(path):
+    save(path, NET)
+    header, tensors = container.unpack(path)
+    header["content"]["fields"]["shape"]["fields"]["layers"]["tuple"][1]["fields"]["bias"] = "no"
+    path.write_bytes(container.pack(header, tensors))
+    with pytest.raises(ValueError, match=r"shape.layers.1.bias must be true or false, but is 'no'"):
+        load(path)

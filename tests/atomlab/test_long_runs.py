@@ -115,7 +115,7 @@ def test_another_run_or_an_older_self_never_overwrites_unasked(tmp_path):
 
 def test_what_cannot_be_saved_is_refused_before_the_first_generation(tmp_path):
     strategy = genetic(6, mutate=lambda children, seed: pytest.fail("it bred"))
-    with pytest.raises(ValueError, match=r"plan\.strategy\.mutate"):
+    with pytest.raises(ValueError, match=r"settings\.strategy\.mutate"):
         evolve(NET, CANNON, strategy=strategy, watch=monitor(tmp_path / "out"))
     assert not (tmp_path / "out").exists()
 

@@ -1,0 +1,88 @@
+"""Older files, brought up to the present format one version at a time.
+
+A migration works on the stored data alone: the header's JSON and the tensors. It imports none of
+our classes, so it stays right however they change.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from quarks import Array
+
+Header = dict[str, Any]
+Tensors = dict[str, Array]
+
+# Format 1 stored the Python names of the classes and attributes of atomlab 0.1.0.
+_RECORDS_IN_2 = {
+    "Anatomy": "Shape",
+    "Dense": "dense",
+    "Recurrent": "recurrent",
+    "Radial": "radial",
+    "Normalize": "normalize",
+    "Dropout": "dropout",
+    "Plan": "evolve",
+    "Genetic": "genetic",
+    "Cma": "cma",
+    "OpenAiEs": "openai_es",
+    "Pgpe": "pgpe",
+    "Snes": "snes",
+    "Ars": "ars",
+    "Anneal": "anneal",
+    "Recipe": "backprop",
+    "Sgd": "sgd",
+    "RmsProp": "rmsprop",
+    "Adam": "adam",
+    "CosineDecay": "cosine_decay",
+    "ExponentialDecay": "exponential_decay",
+}
+_FIELDS_IN_2 = {
+    "anatomy": "shape",
+    "plan": "settings",
+    "recipe": "settings",
+    "log": "history",
+    "tally": "moments",
+    "improved": "last_improvement",
+    "next_trial": "next_confirmation",
+    "helpers": "needs",
+}
+# A line for each field that format 1 lacked, (record, field): the stored value that it gets.
+_ADDED_IN_2: dict[tuple[str, str], Any] = {}
+
+
+def _from_1(header: Header, tensors: Tensors) -> Header:
+    def record(name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        name = _RECORDS_IN_2.get(name, name)
+        fields = {_FIELDS_IN_2.get(field, field): value for field, value in fields.items()}
+        for flag in fields.keys() & {"nesterov", "staircase"}:  # which took any value as a truth
+            value = fields[flag]
+            fields[flag] = bool(tensors[value["scalar"]] if isinstance(value, dict) else value)
+        added = {field: value for (owner, field), value in _ADDED_IN_2.items() if owner == name}
+        return name, fields | added
+
+    return header | {"content": _each_record(header["content"], record)}
+
+
+# The first takes format 1 to 2, the next 2 to 3, and so on. Each may add to the tensors.
+MIGRATIONS: tuple[Callable[[Header, Tensors], Header], ...] = (_from_1,)
+FORMAT = len(MIGRATIONS) + 1
+
+
+def migrated(header: Header, tensors: Tensors) -> Header:
+    for migration in MIGRATIONS[header["format"] - 1 :]:
+        header = migration(header, tensors)
+    return header | {"format": FORMAT}
+
+
+def _each_record(tree: Any, change: Callable[..., tuple[str, dict[str, Any]]]) -> Any:
+    """The tree with `change(name, fields)` applied to each of our records, innermost first."""
+    match tree:
+        case list():
+            return [_each_record(item, change) for item in tree]
+        case {"class": str(name), "fields": dict(fields)}:
+            fields = {field: _each_record(value, change) for field, value in fields.items()}
+            if not tree.get("custom"):
+                name, fields = change(name, fields)
+            return tree | {"class": name, "fields": fields}
+        case dict():
+            return {key: _each_record(value, change) for key, value in tree.items()}
+    return tree
