@@ -15,11 +15,13 @@ from organisms.classics.parts import (
 from organisms.descent.optimizers import adam
 from organisms.descent.schedules import cosine_decay
 from organisms.descent.training import DivergenceError, backprop
+from organisms.engine import blas
 from organisms.network import Net
 from quarks import Array, generator
 from quarks.checks import positive, whole
 
 
+@blas.one_thread()
 def perceptron(x: ArrayLike, y: ArrayLike, *, corrections: int = 2_000, seed: int = 0) -> Net:
     """Rosenblatt's rule: take a wrong row, add it to its class's neuron, subtract it from the
     neuron that won, and repeat until no row is wrong.
@@ -44,6 +46,7 @@ def perceptron(x: ArrayLike, y: ArrayLike, *, corrections: int = 2_000, seed: in
     return assemble(x.shape[1], [scaling, dense(len(pocket))], [pocket])
 
 
+@blas.one_thread()
 def delta_rule(
     x: ArrayLike, y: ArrayLike, *, rate: float | None = None, epochs: int = 1_000
 ) -> Net:
@@ -70,6 +73,7 @@ def delta_rule(
     return assemble(x.shape[1], [scaling, dense(len(block))], [block])
 
 
+@blas.one_thread()
 def least_squares(x: ArrayLike, y: ArrayLike) -> Net:
     """The linear fit with the least squared error, in one step: pinv(x) @ y.
 

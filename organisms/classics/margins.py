@@ -15,11 +15,13 @@ from organisms.classics.parts import (
     with_ones,
 )
 from organisms.classics.points import squared_distances
+from organisms.engine import blas
 from organisms.network import Net
 from quarks import Array
 from quarks.checks import known, positive
 
 
+@blas.one_thread()
 def svm(
     x: ArrayLike,
     y: ArrayLike,

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from atoms import nearest
 from molecules import dense, radial
 from organisms.classics.parts import assemble, read_classes, read_inputs
+from organisms.engine import blas
 from organisms.network import Net
 from quarks import Array, generator
 from quarks.checks import whole
@@ -23,6 +24,7 @@ def nearest_neighbors(x: ArrayLike, y: ArrayLike, k: int = 3, *, p: float = 2) -
     return assemble(x.shape[1], layers, [x, targets.T])
 
 
+@blas.one_thread()
 def k_means(x: ArrayLike, k: int, *, restarts: int = 10, seed: int = 0) -> Net:
     """`k` neurons, each at the mean of the rows that are nearest to it. The nearest fires 1.
 

@@ -7,12 +7,14 @@ from numpy.typing import ArrayLike
 
 from organisms.descent.data import Data, prepare, weighted
 from organisms.descent.losses import Loss, for_loss
+from organisms.engine import blas
 from organisms.network import Net, checked
 from organisms.signals import first_memories, forward, propagate, unroll
 from quarks import Array, derive
 from quarks.checks import number
 
 
+@blas.one_thread()
 def gradient(
     net: Net,
     x: ArrayLike,

@@ -20,7 +20,7 @@ from organisms.descent.data import (
 from organisms.descent.epochs import Epochs
 from organisms.descent.losses import Loss, for_loss
 from organisms.descent.optimizers import Optimizer, adam, checked_optimizer
-from organisms.engine import choose_engine, installed
+from organisms.engine import blas, choose_engine, installed
 from organisms.history import Log
 from organisms.network import Net, checked
 from organisms.watching import finish, settings_for
@@ -237,7 +237,7 @@ def _train(run: Training, epochs: Epochs, held: Data | None) -> Iterator[Trainin
     while run.stop is None:
         seed = derive(run.recipe.seed, "epoch", run.epoch)
         order = generator(seed, "order").permutation(len(epochs.data))
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), blas.one_thread():
             weights, state, loss = one_epoch(run.latest.weights, run.state, order, seed)
             losses = {"loss": loss}
             if held is not None:

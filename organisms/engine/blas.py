@@ -1,7 +1,7 @@
-"""BLAS keeps to one thread while a fitness runs, and gets its threads back afterwards.
+"""BLAS keeps to one thread while anything trains, and gets its threads back afterwards.
 
 A matrix product's last bits depend on the number of threads, so without this a run would depend
-on where it was scored. It also keeps workers from fighting over the cores.
+on where it ran. It also keeps workers from fighting over the cores.
 """
 
 import _thread

@@ -133,9 +133,17 @@ def test_cma_survives_long_after_it_has_converged(dtype):
     assert np.allclose(search(cma(), np.zeros(2, dtype), generations=4000), 1)
 
 
-def test_cmas_floor_holds_up_the_step_size():
-    free, held = (sphere(search(cma(floor=f), np.zeros(8), generations=120)) for f in (0, 0.5))
-    assert held < 100 * free
+@pytest.mark.parametrize("steepness", [np.ones(5), np.logspace(0, 6, 5), np.logspace(0, 3, 60)])
+def test_cmas_floor_holds_for_every_weight_and_inflates_none(steepness):
+    strategy, drawn = cma(floor=0.1), []
+    state = strategy.init(np.zeros(len(steepness)))
+    for _ in range(400):
+        candidates, state = strategy.ask(state)
+        drawn.append(candidates - strategy.best(state))
+        state = strategy.tell(state, candidates, -np.square(candidates - 1) @ steepness)
+    spread = np.concatenate(drawn[-150:]).std(axis=0)
+    assert spread.min() > 0.09 and spread[-1] < 0.15
+    assert abs(strategy.best(state)[-1] - 1) < 0.2
 
 
 def test_cma_refuses_what_cannot_fit():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from organisms.engine import blas
 from organisms.evolution.scores import best_first
 from organisms.evolution.strategies.contract import Search, State, Strategy
 from quarks import Array, generator, locked
@@ -59,11 +60,13 @@ class Cma(Search):
         shape = {"C": np.eye(n), "B": np.eye(n), "D": np.ones(n), "stretch": 1.0}
         return {"mean": centre.astype(np.float64)} | paths | shape
 
+    @blas.one_thread()
     def sample(self, state: State, seed: int) -> Array:
         n = len(state["mean"])
         z = generator(seed, "cma").standard_normal((self.size(n), n))
         return np.asarray(state["mean"] + self._sigma(state) * (z * state["D"]) @ state["B"].T)
 
+    @blas.one_thread()
     def learn(self, state: State, candidates: Array, scores: Array) -> State:
         if (scores == scores[0]).all():
             return {}
@@ -89,6 +92,9 @@ class Cma(Search):
         C += c_1 * np.outer(p_c, p_c) + c_mu * (y.T * w_active) @ y
 
         if told % max(1, int(1 / (2 * n * (c_1 + c_mu)))) == 0:  # C changes slowly, eigh is dear
+            if self.floor:  # widen only the weights that have fallen below it
+                sigma = max(sigma, self.floor)
+                np.fill_diagonal(C, np.maximum(C.diagonal(), (self.floor / sigma) ** 2))
             squares, B = np.linalg.eigh(C)
             if (lift := max(squares[-1], 1e-100) * 1e-14 - squares[0]) > 0:  # lost to rounding
                 C, squares = C + lift * np.eye(n), squares + lift
@@ -98,13 +104,17 @@ class Cma(Search):
         return {"centre": mean, "mean": mean, "C": C, "B": B, "D": D, "stretch": stretch} | paths
 
     def _sigma(self, state: State) -> float:
-        return float(max(self.scale * state["stretch"], self.floor))
+        """The step size, raised if the narrowest weight has dipped below the floor since eigh."""
+        sigma = float(self.scale * state["stretch"])
+        if not self.floor:
+            return sigma
+        return max(sigma, self.floor / math.sqrt((state["B"] ** 2 @ state["D"] ** 2).min()))
 
 
 def cma(population: int | None = None, scale: float = 0.5, *, floor: float = 0.0) -> Strategy:
     """Learns how the weights vary together: the fewest evaluations, for up to 5,000 weights.
 
-    `scale` is the first step size, and `floor` the least. The population is 4 + 3 ln(D) unless
-    given; raise it for a noisy fitness.
+    `scale` is each weight's first spread, and `floor` its least. The population is 4 + 3 ln(D)
+    unless given; raise it for a noisy fitness.
     """
     return Cma(population, scale, number("floor", floor, 0))
