@@ -17,6 +17,7 @@ PUBLIC = {
         backprop iter_backprop Training gradient sgd rmsprop adam cosine_decay exponential_decay
         huber Loss Optimizer DivergenceError
         evolve iter_evolve Run resume evaluate batched deterministic rollout Task on_data descend
+        episodic policy
         genetic cma snes openai_es pgpe ars anneal Strategy mutate crossover select
         perceptron delta_rule least_squares logistic_regression svm nearest_neighbors k_means
         tree_net Split Leaf""",

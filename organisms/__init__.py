@@ -40,6 +40,8 @@ from organisms.network import (
 )
 from organisms.resuming import resume
 from organisms.signals import act, forward, unroll
+from organisms.worlds.episodic import episodic
+from organisms.worlds.policy import policy
 from organisms.worlds.task import Task
 from organisms.worlds.world import replay
 
@@ -90,6 +92,7 @@ __all__ = [
     "delta_rule",
     "descend",
     "deterministic",
+    "episodic",
     "evaluate",
     "evolve",
     "exponential_decay",
@@ -110,6 +113,7 @@ __all__ = [
     "openai_es",
     "perceptron",
     "pgpe",
+    "policy",
     "populate",
     "putWeights",
     "put_weights",

@@ -25,6 +25,15 @@ _BOOKKEEPING |= {"__module__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
 def fingerprint(*things: Any) -> str:
     """Changes when their code does, or a global, closure, default or attribute that they reach."""
+    return _walk(things)[0]
+
+
+def generators(*things: Any) -> list[Any]:
+    """The sources of random numbers that they reach."""
+    return [thing for thing in _walk(things)[1] if _state_of(thing) is not None]
+
+
+def _walk(things: tuple[Any, ...]) -> tuple[str, list[Any]]:
     homes = {_package(thing) for thing in things}
     digest, waiting = blake2b(digest_size=16), deque(things)
     met: dict[int, tuple[int, Any]] = {}  # holds each, so that no id is used twice
@@ -49,7 +58,7 @@ def fingerprint(*things: Any) -> str:
             found = [name for name in names if name in vars(module) and name not in done]
             done.update(found)
             waiting += [part for name in found for part in (name, vars(module)[name])]
-    return digest.hexdigest()
+    return digest.hexdigest(), [thing for _, thing in met.values()]
 
 
 def is_library(thing: Any, homes: Iterable[str]) -> bool:
@@ -115,18 +124,24 @@ def _contents(thing: Any) -> Iterable[Any]:
         return thing.func, thing.args, thing.keywords
     if isinstance(thing, property):
         return thing.fget, thing.fset
-    if isinstance(thing, np.random.Generator):
-        return [thing.bit_generator.state]
-    if isinstance(thing, np.random.RandomState):
-        return [thing.get_state(legacy=False)]
-    if any(base.__module__ == "_random" for base in type(thing).__mro__):
-        return [thing.getstate()] if type(thing).__name__ != "SystemRandom" else []
+    if (state := _state_of(thing)) is not None:
+        return [state]
     if callable(thing):  # a method, a cached function, or one written in C
         held = ("__name__", "__self__", "__func__", "__wrapped__")
         return [getattr(thing, name, None) for name in held]
     if hasattr(thing, "__dict__") and not isinstance(thing, int | float | str):
         return []
     return [repr(thing).partition(" at 0x")[0]]
+
+
+def _state_of(thing: Any) -> Any:
+    if isinstance(thing, np.random.Generator):
+        return thing.bit_generator.state
+    if isinstance(thing, np.random.RandomState):
+        return thing.get_state(legacy=False)
+    if any(base.__module__ == "_random" for base in type(thing).__mro__):
+        return None if type(thing).__name__ == "SystemRandom" else thing.getstate()
+    return None
 
 
 def _attributes(thing: Any) -> Iterator[Any]:

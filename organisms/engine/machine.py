@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,14 @@ class Kernel:
     """A compiled program. Calls release the GIL and share no memory of their own."""
 
     def __init__(self, code: Program) -> None:
-        self._arguments, self._bytes = code.arguments, code.bytes
+        self._arguments, self.bytes = code.arguments, code.bytes
         self.instructions = code.instructions
         self._engine = _compile(str(code))  # it owns the machine code
         types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
-        address = self._engine.get_function_address("kernel")
-        self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p, ctypes.c_void_p)(address)
+        self.address = self._engine.get_function_address("kernel")
+        self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p, ctypes.c_void_p)(
+            self.address
+        )
 
     def __call__(self, threads: int = 1, work: float = np.inf, /, **arguments: Any) -> None:
         """Run on up to this many threads at once, all with the same arguments.
@@ -35,14 +37,25 @@ class Kernel:
         by to pass Ctrl-C on to `Program.poll`.
         """
         values = [_raw(arguments[name], dtype) for name, dtype in self._arguments.items()]
-        shared = aligned_zeros(self._bytes["shared"], np.uint8)
+        shared = aligned_zeros(self.bytes["shared"], np.uint8)
 
         def run(_: int) -> object:
-            private = aligned_zeros(self._bytes["private"], np.uint8)
+            private = aligned_zeros(self.bytes["private"], np.uint8)
             self._function(*values, shared.ctypes.data, private.ctypes.data)
             return arguments  # alive as long as this thread, even if the caller is not
 
         side_by_side(run, range(min(threads, cores())), None if work < _BRIEF else shared)
+
+    def bound(self, **arrays: Any) -> Callable[[], object]:
+        """For many brief calls from one thread, with scratch memory that lasts between them."""
+        held = [arrays[name] for name in self._arguments]
+        held += [aligned_zeros(self.bytes[pool], np.uint8) for pool in ("shared", "private")]
+        function = ctypes.PYFUNCTYPE(None)(self.address)  # too brief to give up the GIL
+        call = partial(
+            function, *(ctypes.byref(ctypes.c_char.from_address(x.ctypes.data)) for x in held)
+        )
+        vars(call)["owners"] = self, held
+        return call
 
 
 def aligned_zeros(size: int, dtype: Any) -> Any:

@@ -1,0 +1,170 @@
+"""One net that acts one step at a time, for a world that runs its own loop.
+
+Python and compiled worlds call the very same kernel, so both see the same bits. They talk to it
+through one array of `ports`.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from atoms.activations import is_built_in
+from molecules import Normalize, normalize
+from organisms.engine.fallback import Uncompilable, Unsupported
+from organisms.engine.fingerprint import fingerprint
+from organisms.engine.machine import Kernel
+from organisms.engine.net_kernel import Brain, scalings_of
+from organisms.engine.program import Buffer, Program
+from organisms.network import Anatomy, Net
+from organisms.worlds.moments import count_in
+from organisms.worlds.task import onto_bounds
+from quarks import Array
+
+Bounds = tuple[tuple[float, float], ...] | None
+
+# The first ports. With LOAD set, a call takes in the net's weights, and starts an episode.
+LOAD, COUNTING, LIMIT, MASKED, CHOICE, STEPS = range(6)
+NOT_A_NUMBER, NONE_LEGAL, PAST_LIMIT = -1, -2, -3  # in place of a choice
+
+
+@dataclass(frozen=True)
+class Ports:
+    """Where each of the later ports begins."""
+
+    inputs: int
+    outputs: int
+
+    @property
+    def mean(self) -> int:
+        return STEPS + 1
+
+    @property
+    def squares(self) -> int:
+        return self.mean + self.inputs
+
+    @property
+    def sensors(self) -> int:
+        return self.squares + self.inputs
+
+    @property
+    def legal(self) -> int:
+        return self.sensors + self.inputs
+
+    @property
+    def actions(self) -> int:
+        return self.legal + self.outputs
+
+    @property
+    def size(self) -> int:
+        return self.actions + self.outputs
+
+
+class Controller:
+    """`step()` reads the sensors from `ports`, and writes a choice or the actions there."""
+
+    def __init__(
+        self, net: Net, bounds: Bounds, limit: float, counting: bool = False, compiled: bool = True
+    ) -> None:
+        self.at, self.bounds, self.net = Ports(net.inputs, net.outputs), bounds, net
+        self.ports = np.zeros(self.at.size)
+        self.ports[[LIMIT, COUNTING]] = limit, counting
+        self.weights = np.zeros(net.weights.shape[-1], net.weights.dtype)
+        self.scalings = scalings_of(net.anatomy)
+        self.step: Callable[[], object] = self._on_numpy
+        if compiled:
+            with suppress(Uncompilable):
+                arrays = {"weights": self.weights, "scalings": self.scalings, "ports": self.ports}
+                self.step = controller_kernel(net, bounds).bound(**arrays)
+
+    def start(self, weights: Array) -> None:
+        """A new episode, for the net with these weights."""
+        self.weights[:], self.ports[LOAD] = weights, 1
+        self.step()
+
+    def _on_numpy(self) -> None:
+        ports, at, anatomy = self.ports, self.at, self.net.anatomy
+        if ports[LOAD]:
+            ports[LOAD] = ports[MASKED] = ports[STEPS : at.sensors] = 0
+            self._blocks = anatomy.blocks(self.weights)
+            self._memories = [
+                None if first is None else first[None].astype(self.weights.dtype)
+                for first in anatomy.memories
+            ]
+            return
+        ports[STEPS] = steps = ports[STEPS] + 1
+        x = ports[None, at.sensors : at.legal].copy()
+        with np.errstate(all="ignore"):
+            if ports[COUNTING]:
+                moments = ports[at.mean : at.sensors].reshape(2, -1)
+                moments[:] = count_in(steps, moments[0], moments[1], x[0])
+            for index, (layer, block) in enumerate(zip(anatomy.layers, self._blocks, strict=True)):
+                if block or self._memories[index] is not None:
+                    x = x.astype(self.weights.dtype, copy=False)
+                x, self._memories[index], _ = layer.apply(block, x, self._memories[index])
+        y, choice = x[0].astype(self.weights.dtype, copy=False), x[0].argmax()
+        if y[choice] != y[choice]:  # argmax stops at the first NaN
+            choice = NOT_A_NUMBER
+        elif self.bounds is not None:
+            ports[at.actions :] = onto_bounds(y.astype(float), *np.transpose(self.bounds))
+        elif ports[MASKED]:
+            (legal,) = ports[at.legal : at.actions].nonzero()
+            choice = legal[y[legal].argmax()] if len(legal) else NONE_LEGAL
+        ports[MASKED], ports[CHOICE] = 0, PAST_LIMIT if steps > ports[LIMIT] else choice
+
+
+def controller_kernel(net: Net, bounds: Bounds) -> Kernel:
+    """Kept for each kind of net. A normalize layer's constants are arguments, not part of it."""
+    layers = tuple(_UNSCALED if type(layer) is Normalize else layer for layer in net.layers)
+    activations = [getattr(layer, "activation", None) for layer in layers]
+    own = [activation for activation in activations if activation and not is_built_in(activation)]
+    try:
+        hash(layers)
+    except TypeError:
+        raise Unsupported("a layer of your own runs on NumPy") from None
+    return _kernel(Anatomy(net.inputs, layers), net.weights.dtype, bounds, fingerprint(*own))
+
+
+_UNSCALED = normalize(0, 1)
+
+
+@lru_cache(maxsize=32)
+def _kernel(anatomy: Anatomy, dtype: Any, bounds: Bounds, own_code: str) -> Kernel:
+    code, at = Program(), Ports(anatomy.inputs, anatomy.sizes[-1])
+    brain = Brain(code, anatomy, dtype, lanes=1)
+    ports = code.array("ports", float)
+    loading = ports[LOAD] != 0
+    with code.when(loading):
+        brain.load(0, 0)
+        for n in code.range(at.sensors - STEPS):
+            ports[STEPS + n] = 0
+    with code.when(~loading):
+        ports[STEPS] = steps = ports[STEPS] + 1
+        with code.when(ports[COUNTING] != 0):
+            for n, count in code.tiles(at.inputs, 4):
+                part = partial(_part, ports + n, count)
+                mean, squares, x = part(at.mean), part(at.squares), part(at.sensors)
+                mean.value, squares.value = count_in(steps, mean.value, squares.value, x.value)
+        outputs = brain.think([ports[at.sensors + n] for n in range(at.inputs)])
+        ports[CHOICE] = np.where(steps > ports[LIMIT], PAST_LIMIT, _choice(outputs, ports, at))
+        for n, (low, high) in enumerate(bounds or ()):
+            ports[at.actions + n] = onto_bounds(outputs[n], low, high)
+    ports[LOAD] = ports[MASKED] = 0
+    return Kernel(code)
+
+
+def _part(ports: Buffer, count: int, first: int) -> Buffer:
+    return (ports + first).wide(count)
+
+
+def _choice(outputs: list[Any], ports: Buffer, at: Ports) -> Any:
+    """The first of the largest legal outputs."""
+    free, top, choice, broken = ports[MASKED] == 0, outputs[0], outputs[0].like(NONE_LEGAL), False
+    for n, y in enumerate(outputs):
+        better = (free | (ports[at.legal + n] != 0)) & ((y > top) | (choice < 0))
+        top, choice = np.where(better, y, top), np.where(better, float(n), choice)
+        broken = broken | (y != y)
+    return np.where(broken, NOT_A_NUMBER, choice)
