@@ -2,12 +2,14 @@
 
 import csv
 import io
+import shlex
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import numpy as np
 
 from atomlab.files import PathLike, container, load, to_bytes
 from atomlab.files.disk import DRAFTS, write_atomically
+from atomlab.messages import say, stderr
 from organisms import Run, Training
 from quarks.checks import number
 
@@ -31,6 +34,7 @@ class Monitor:
         self.overwrite, self.notes = overwrite, notes
         self.latest: AnyRun | None = None  # the last run seen
         self.saved: AnyRun | None = None  # the last run written whole
+        self.resumable = False  # whether the folder holds this run, at any stage, and not another
         self._due, self._watching = 0.0, False
         self._bar: Any = None
 
@@ -49,7 +53,11 @@ class Monitor:
             stack.callback(vars(self).update, _watching=False, _bar=None)
             self.latest, self._watching = run, True
             self._checkpoint()
-            yield self
+            try:
+                yield self
+            except KeyboardInterrupt as interrupt:
+                vars(interrupt).setdefault("monitor", self)  # for the command line's advice
+                raise
 
     def __call__(self, run: AnyRun) -> None:
         if not self._watching:  # called from the user's own watcher or loop
@@ -66,17 +74,26 @@ class Monitor:
         if time.monotonic() >= self._due:
             self._checkpoint()
 
+    @property
+    def advice(self) -> str:
+        """How to go on with a run that did not end safely in its folder."""
+        if self.resumable:
+            return f"To carry it on: atomlab resume {shlex.quote(str(self.folder))}"
+        return f"No checkpoint of this run reached {self.folder}, so start it again."
+
     def _claim(self, folder: Path, run: AnyRun) -> None:
-        replacing = self.overwrite and self.saved is None
+        replacing, self.resumable = self.overwrite and self.saved is None, False
         if not replacing and any((folder / name).exists() for name in (RUN, NET, HISTORY)):
             header, tensors = (
                 container.unpack(folder / RUN) if (folder / RUN).exists() else ({}, {})
             )
-            if not (header and _continues(run, tensors)) and not self.overwrite:
+            continues = bool(header) and _continues(run, tensors)
+            if not continues and not self.overwrite:
                 raise FileExistsError(
                     f"{folder} already holds a run. Resume it, choose another folder, "
                     "or replace it with overwrite=True (--overwrite on the command line)."
                 )
+            self.resumable = continues and any(name.startswith("history.") for name in tensors)
             self.notes = header.get("notes") if self.notes is None else self.notes
         for draft in folder.glob(DRAFTS):
             draft.unlink()
@@ -88,15 +105,17 @@ class Monitor:
         try:
             # The run goes first: the other two can be rebuilt from it.
             write_atomically(self.folder / RUN, to_bytes(run, self.notes))
+            if not self.resumable:  # those of a replaced run must not pass for this one's
+                self.resumable = True
+                for name in (NET, HISTORY):
+                    (self.folder / name).unlink(missing_ok=True)
             write_atomically(self.folder / NET, to_bytes(run.net, self.notes))
             write_atomically(self.folder / HISTORY, _csv(run.history))
             self.saved = run
         except OSError as error:
-            print(
-                f"atomlab: could not write to {self.folder} ({error.strerror or error}). "
-                "The previous checkpoint is kept, and the run goes on.",
-                file=sys.stderr,
-            )
+            kept = "Its last checkpoint is kept" if self.resumable else "It has no checkpoint yet"
+            why = error.strerror or error
+            say(f"could not write to {self.folder} ({why}). The run goes on. {kept}.")
         self._due = time.monotonic() + self.every
 
 
@@ -164,15 +183,16 @@ def _polite_termination() -> Iterator[None]:
 
 
 def _someone_looks() -> bool:
-    return sys.stderr.isatty() or "ipykernel" in sys.modules
+    return stderr.isatty() or "ipykernel" in sys.modules
 
 
 def _bar(run: AnyRun) -> Any:
     from tqdm import tqdm
 
+    bar = partial(tqdm, file=stderr, dynamic_ncols=True, leave=False)
     if isinstance(run, Run):
-        return tqdm(initial=run.generation, total=run.plan.generations, unit="gen", leave=False)
-    return tqdm(initial=run.epoch, total=run.recipe.epochs, unit="epoch", leave=False)
+        return bar(initial=run.generation, total=run.plan.generations, unit="gen")
+    return bar(initial=run.epoch, total=run.recipe.epochs, unit="epoch")
 
 
 def _csv(history: dict[str, Any]) -> bytes:

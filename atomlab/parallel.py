@@ -1,29 +1,44 @@
 """Executors for `evolve`: worker processes on this machine, or a Dask cluster."""
 
+import atexit
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from subprocess import DEVNULL, Popen
 from typing import Any
 
 from atomlab.extras import require
 from organisms.engine.threads import cores
-from quarks.checks import positive, whole
+from quarks.checks import limited, positive, whole
 
 _TRIES = 3  # for a job whose worker dies
+
+# A process beside each worker, since a thread could not run while C code holds the worker's GIL.
+_GUARD = """
+import os, sys
+sys.stdin.read()
+if os.getppid() == int(sys.argv[1]):
+    os.kill(int(sys.argv[1]), 9)
+"""
 
 
 class Workers(ThreadPoolExecutor):
     """Each worker is a loky pool of one process, so that a death or time-out costs one job."""
 
     def __init__(self, count: int, timeout: float | None) -> None:
+        from multiprocessing import Pipe
+
         super().__init__(count)
         self._timeout = timeout
-        self._processes = [_start() for _ in range(count)]
+        self._lifeline, self._held = Pipe(duplex=False)  # it closes when this process ends
+        self._processes = [_start(self._lifeline) for _ in range(count)]
+        self._jobs = [started for _, started in self._processes]  # the last that each was given
         self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._closing, self._closed = threading.Lock(), False
         for slot in range(count):
@@ -36,15 +51,18 @@ class Workers(ThreadPoolExecutor):
         super().shutdown(wait and not cancel_futures, cancel_futures=cancel_futures)
         with self._closing:
             self._closed = True
+        while not all(job.running() or job.done() for job in self._jobs):
+            time.sleep(0.001)  # loky fails if it is stopped before it has taken up its job
         for pool, _ in self._processes:
             pool.shutdown(kill_workers=cancel_futures)
         super().shutdown(wait)
+        self._held.close()
 
     def __exit__(self, kind: Any, *details: Any) -> None:
         self.shutdown(cancel_futures=kind is not None)
 
     def _run(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        from joblib.externals.loky.process_executor import TerminatedWorkerError
+        from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 
         slot = self._idle.get()
         try:
@@ -52,13 +70,19 @@ class Workers(ThreadPoolExecutor):
                 pool, started = self._processes[slot]
                 try:
                     started.result()  # start-up does not count towards the time-out
-                    job = pool.submit(function, *args, **kwargs)
+                    with self._closing:
+                        if self._closed:
+                            raise CancelledError
+                        job = self._jobs[slot] = pool.submit(function, *args, **kwargs)
                     if wait([job], self._timeout).done:
                         return job.result()
                     self._replace(slot)
                     raise TimeoutError(f"A job took longer than {self._timeout:g} seconds.")
                 except TerminatedWorkerError:
                     self._replace(slot)
+                except BrokenProcessPool:  # by a job that cannot be unpickled; the next may be
+                    self._replace(slot)
+                    raise
             raise ChildProcessError(
                 f"A worker died {_TRIES} times on one job. Does it crash, or run out of memory?"
             )
@@ -69,7 +93,8 @@ class Workers(ThreadPoolExecutor):
         with self._closing:
             if not self._closed:
                 self._processes[slot][0].shutdown(kill_workers=True)
-                self._processes[slot] = _start()
+                self._processes[slot] = _start(self._lifeline)
+                self._jobs[slot] = self._processes[slot][1]
 
 
 def workers(count: int | None = None, *, timeout: float | None = None) -> Executor:
@@ -78,7 +103,7 @@ def workers(count: int | None = None, *, timeout: float | None = None) -> Execut
     Lambdas and closures work, and no main guard is needed. A dead worker's job is played again.
     A call of the fitness that takes more than `timeout` seconds is killed, and is a failure.
     """
-    count = cores() if count is None else whole("The number of workers", count)
+    count = cores() if count is None else limited(whole("The number of workers", count), "workers")
     return Workers(count, None if timeout is None else positive("timeout", timeout))
 
 
@@ -105,21 +130,17 @@ def cluster(address: str, *, wait: float = 30.0) -> Iterator[Executor]:
         yield executor
 
 
-def _start() -> tuple[Any, Future[Any]]:
+def _start(lifeline: Any) -> tuple[Any, Future[Any]]:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
+    pool = ProcessPoolExecutor(1, initializer=_follow, initargs=(lifeline,))
     return pool, pool.submit(os.getpid)
 
 
-def _follow(parent: int) -> None:
+def _follow(lifeline: Any) -> None:
     """In a worker: leave Ctrl-C to the parent, and never outlive it, even if it is killed."""
-
-    def wait_for_death() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
-        threading.Thread(target=wait_for_death, daemon=True).start()
+        command = [sys.executable, "-I", "-S", "-c", _GUARD, str(os.getpid())]
+        guard = Popen(command, stdin=lifeline, stdout=DEVNULL, stderr=DEVNULL)
+        atexit.register(guard.kill)

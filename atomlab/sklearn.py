@@ -31,6 +31,7 @@ from organisms.descent.data import Data, hold_out, prepare, weighted
 from organisms.descent.losses import for_loss
 from quarks import Array, flatten, generator
 from quarks.checks import known, number, share, whole
+from quarks.vectors import unmasked
 
 base = require("sklearn.base", "data")
 utils = require("sklearn.utils", "data")
@@ -76,9 +77,11 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
 
     def _outputs(self, X: Any) -> Array:
         validation.check_is_fitted(self)
-        return forward(self.net_, _filled(validation.validate_data(self, X, reset=False, **_ROWS)))
+        X = validation.validate_data(self, unmasked(X), reset=False, **_ROWS)
+        return forward(self.net_, _filled(X))
 
     def _read(self, X: Any, y: Any, weight: Any, first: bool, **kind: bool) -> tuple[Array, ...]:
+        X, y, weight = map(unmasked, (X, y, weight))
         X, y = validation.validate_data(self, X, y, reset=first, **_ROWS, **kind)
         weight = validation._check_sample_weight(weight, X, ensure_non_negative=True)
         if not weight.any():

@@ -5,13 +5,14 @@ from numpy.typing import ArrayLike
 
 from atoms.activations import ActivationLike, as_activation
 from quarks import Array, Initializer, floats, frozen
-from quarks.checks import number, whole
+from quarks.checks import limited, number, whole
 from quarks.initializers import as_initializer
 
 
 def create_neuron(inputs: int, *, seed: int = 0, init: str | Initializer = "glorot") -> Array:
     """`inputs` weights and then a bias, each drawn on its own."""
-    return frozen(as_initializer(init)((1, whole("inputs", inputs) + 1), seed)[0])
+    inputs = limited(whole("inputs", inputs), "inputs")
+    return frozen(as_initializer(init)((1, inputs + 1), seed)[0])
 
 
 def fire(neuron: ArrayLike, x: ArrayLike, activation: ActivationLike = "tanh") -> Array:

@@ -1,7 +1,7 @@
 """The dense layer: a block of neurons that all see the same inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ class Neurons(Layer):
 
     units: int
     activation: Activation
-    init: Initializer
+    init: Initializer = field(compare=False)  # it gives first weights, and is no part of the rule
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", whole("A layer's number of neurons", self.units))

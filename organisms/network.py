@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from atoms import ActivationLike
 from molecules import Layer, dense
-from quarks import Array, Shape, derive, flatten, floats, frozen, locked, split, unflatten
-from quarks.checks import whole
+from quarks import Array, Shape, derive, flatten, floats, frozen, locked, sealed, split, unflatten
+from quarks.checks import limited, limited_population, whole
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def createNet(
       dense(6, tanh)            6       30
       dense(2, identity)        2       14
     """
-    depth = whole("num_hidden_layers", num_hidden_layers, 0)
+    depth = limited(whole("num_hidden_layers", num_hidden_layers, 0), "layers")
     width = whole("neurons_per_hidden_layer", neurons_per_hidden_layer, min(depth, 1))
     hidden = [dense(max(width, 1), activation)] * depth
     last = dense(whole("num_outputs", num_outputs), output)
@@ -178,8 +178,11 @@ def stack(num_inputs: int, *layers: Layer, seed: int = 0, dtype: DTypeLike = np.
         )
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, but got {np.dtype(dtype)}.")
-    anatomy = Anatomy(whole("num_inputs", num_inputs), layers)
-    return Net(anatomy, frozen(_first_weights(anatomy, seed).astype(dtype)))
+    limited(len(layers), "layers")
+    anatomy = Anatomy(limited(whole("num_inputs", num_inputs), "inputs"), layers)
+    limited(max(anatomy.sizes), "neurons in a layer")
+    limited(sum(anatomy.counts), "weights in a net")
+    return Net(anatomy, sealed(_first_weights(anatomy, seed).astype(dtype)))
 
 
 def getWeights(net: Net) -> Array:
@@ -214,7 +217,8 @@ def putWeights(net: Net, weights: ArrayLike) -> Net:
 def populate(net: Net, size: int, *, seed: int) -> Net:
     """A population of `size` freshly initialised nets of this shape."""
     anatomy = checked(net, "populate").anatomy
-    weights = np.empty((whole("size", size), sum(anatomy.counts)), net.weights.dtype)
+    limited_population(whole("size", size), sum(anatomy.counts))
+    weights = np.empty((size, sum(anatomy.counts)), net.weights.dtype)
     for row, own_seed in enumerate(split(derive(seed, "populate"), size)):
         weights[row] = _first_weights(anatomy, own_seed)
     return Net(anatomy, weights)

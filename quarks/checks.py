@@ -5,6 +5,21 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+# The most of each. A size beyond these is a slip of the hand, and would only exhaust the memory.
+LIMITS = {
+    "layers": 10_000,
+    "inputs": 100_000_000,
+    "neurons in a layer": 100_000_000,
+    "weights in a net": 500_000_000,
+    "nets in a population": 10_000_000,
+    "weights in a population": 4_000_000_000,
+    "episodes for a score": 100_000,
+    "seeds": 10_000_000,
+    "scores at once": 500_000_000,
+    "contestants": 500_000_000,
+    "workers": 512,
+}
+
 
 def whole(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
@@ -12,6 +27,17 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}, but got {value}.")
     return int(value)
+
+
+def limited(count: int, what: str) -> int:
+    """Call this before taking any memory for `count` of `what`, which is a key of `LIMITS`."""
+    if count > LIMITS[what]:
+        raise ValueError(f"The limit is {LIMITS[what]:,} {what}, but got {count:,}. Use fewer.")
+    return count
+
+
+def limited_population(nets: int, weights: int) -> None:
+    limited(limited(int(nets), "nets in a population") * weights, "weights in a population")
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:

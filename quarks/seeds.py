@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from quarks.checks import whole
+from quarks.checks import limited, whole
 
 
 def derive(seed: int, *salt: str | int) -> int:
@@ -20,7 +20,8 @@ def split(seed: int, n: int) -> list[int]:
     >>> split(0, 5)[:2] == split(0, 2)
     True
     """
-    seeds: list[int] = generator(seed, "split").integers(2**32, size=whole("n", n, 0)).tolist()
+    n = limited(whole("n", n, 0), "seeds")
+    seeds: list[int] = generator(seed, "split").integers(2**32, size=n).tolist()
     return seeds
 
 

@@ -20,6 +20,7 @@ from atomlab.cli import (
     show_command,
     train_command,
 )
+from atomlab.messages import say
 
 COMMANDS = {
     "evolve": evolve_command,
@@ -48,10 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
-        print("atomlab:", *(str(error) or type(error).__name__).split(), file=sys.stderr)
+        say(str(error) or type(error).__name__)
         return 2
-    except KeyboardInterrupt:
-        print("atomlab: interrupted. `atomlab resume DIR` carries a run on.", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:
+        say(f"interrupted. {interrupt.monitor.advice if hasattr(interrupt, 'monitor') else ''}")
         return 130
     return 0
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from atomlab.files import load, load_notes
-from atomlab.monitoring import RUN, Monitor, monitor
+from atomlab.monitoring import RUN, AnyRun, Monitor
 from atomlab.parallel import cluster, workers
+from quarks.checks import number
 
 
 def layer_sizes(text: str) -> list[int]:
@@ -59,10 +60,31 @@ def executor(args: argparse.Namespace) -> AbstractContextManager[Any]:
 
 def new_monitor(args: argparse.Namespace, name: str, notes: dict[str, Any]) -> Monitor:
     """For --out, or else for the first of runs/NAME, runs/NAME-2, ... that is free."""
-    stem = re.sub(r"[^\w-]+", "-", name)
-    choices = (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in count(1))
-    folder = args.out or next(choice for choice in choices if not choice.exists())
-    return monitor(folder, every=args.every, overwrite=args.overwrite, notes=notes)
+    kind = Monitor if args.out else _InNewFolder
+    folder = args.out or Path("runs", re.sub(r"[^\w-]+", "-", name))
+    return kind(folder, number("every", args.every, 0), None, args.overwrite, notes)
+
+
+class _InNewFolder(Monitor):
+    """It takes its folder only as the run starts, so that a refused command leaves none."""
+
+    folder: Path
+
+    def watching(self, run: AnyRun) -> Any:
+        self.folder = _new_folder(self.folder)
+        return super().watching(run)
+
+
+def _new_folder(first: Path) -> Path:
+    """Making a folder is atomic, so runs that start together never get the same one."""
+    first.parent.mkdir(exist_ok=True)
+    folder, numbers = first, count(2)
+    while True:
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            folder = first.with_name(f"{first.name}-{next(numbers)}")
 
 
 def saved_run(folder: Path) -> tuple[Any, dict[str, Any]]:
@@ -84,7 +106,7 @@ def report(args: argparse.Namespace, watch: Monitor, result: dict[str, Any], tex
     else:
         print(text + (f"\nSaved in {watch.folder}" if saved else ""))
     if not saved:
-        raise OSError(f"The result is not saved. Make room, then: atomlab resume {watch.folder}")
+        raise OSError(f"The result is not saved. Make room first. {watch.advice}")
 
 
 def _not_finite(value: Any) -> bool:

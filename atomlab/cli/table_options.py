@@ -1,11 +1,11 @@
 """What `train` and `predict` share: options on a file's spelling, and remarks on the file."""
 
 import argparse
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from atomlab.messages import say
 from atomlab.tables.sheets import DATE_ORDERS, DECIMALS, Remark
 
 SPELLING = ("missing", "decimal", "dates", "encoding")
@@ -25,4 +25,4 @@ def remarks() -> Iterator[None]:
     with warnings.catch_warnings(record=True, action="always", category=Remark) as caught:
         yield
     for warning in caught or ():
-        print(f"atomlab: {warning.message}", file=sys.stderr)
+        say(str(warning.message))

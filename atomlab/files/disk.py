@@ -1,10 +1,17 @@
 """Writes that a crash or a full disk cannot leave half done."""
 
+import errno
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 DRAFTS = ".*.draft"  # what a killed writer may leave behind
+
+# How a network share, a memory stick or a container's mount says that it does not do that.
+_NOT_OFFERED = {errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS}
+_NOT_OFFERED |= {errno.EACCES, errno.EPERM, errno.EBADF}
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -15,16 +22,27 @@ def write_atomically(path: Path, data: bytes) -> None:
     try:
         with draft.open("xb") as file:
             if path.is_file():
-                draft.chmod(path.stat().st_mode)
+                with _if_offered():
+                    draft.chmod(path.stat().st_mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            with _if_offered():
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    if os.name == "posix":  # the new name is safe only once the folder is synced too
+    with _if_offered():  # the new name is safe only once the folder is synced too
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+@contextmanager
+def _if_offered() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NOT_OFFERED:
+            raise

@@ -11,7 +11,7 @@ from molecules import dense
 from organisms.classics.parts import assemble, check_square
 from organisms.descent.data import finite
 from organisms.network import Net
-from quarks.checks import number, whole
+from quarks.checks import limited, number, whole
 
 Path = dict[int, int]  # question -> 1 for above its threshold, -1 for not
 
@@ -45,7 +45,7 @@ def tree_net(inputs: int, tree: Split | Leaf) -> Net:
     answers = finite("The leaves' outputs", [np.ravel(leaf.outputs) for leaf in leaves]).T
 
     # A tree that is one leaf asks nothing, but a layer needs a neuron.
-    questions = np.zeros((max(len(splits), 1), whole("inputs", inputs) + 1))
+    questions = np.zeros((max(len(splits), 1), limited(whole("inputs", inputs), "inputs") + 1))
     for neuron, split in zip(questions, splits, strict=False):
         if whole("A split's column", split.column, 0) >= inputs:
             raise ValueError(f"The columns are 0 to {inputs - 1}, but a split has {split.column}.")

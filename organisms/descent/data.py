@@ -65,7 +65,7 @@ def finite(name: str, values: ArrayLike) -> Array:
         where = np.argwhere(~np.isfinite(array))[0]
         raise ValueError(
             f"{name} must be finite, but row {where[0]} holds {array[tuple(where)]}. "
-            "Fill in or drop such rows first."
+            "Fill in or drop such rows first. A masked cell counts as nan."
         )
     return array
 

@@ -1,6 +1,6 @@
 """Backprop: epochs of small steps downhill, with a validation set to say when to stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from organisms.descent.optimizers import Optimizer, adam, checked_optimizer
 from organisms.engine import blas, choose_engine, installed
 from organisms.history import Log
 from organisms.network import Net, checked
-from organisms.watching import finish, settings_for
+from organisms.watching import Watch, finish, settings_for
 from quarks import Array, derive, generator
 from quarks.checks import number, share, whole
 
@@ -111,7 +111,7 @@ def backprop(
     l2: float = 0.0,
     seed: int = 0,
     engine: str = "auto",
-    watch: Callable[[Training], object] | None = None,
+    watch: Watch[Training] = None,
 ) -> Training:
     """Train a net, or each net of a population, to give `y` for `x`.
 
@@ -140,7 +140,7 @@ def resume_backprop(
     row_weight: ArrayLike | None = None,
     new_data: bool = False,
     engine: str | None = None,
-    watch: Callable[[Training], object] | None = None,
+    watch: Watch[Training] = None,
 ) -> Training:
     recipe, state = run.recipe, run.state
     newly_patient = patience is not None and recipe.patience is None

@@ -12,6 +12,7 @@ import numpy as np
 from organisms.network import Net, as_population, checked
 from organisms.worlds.outcome import Outcome
 from quarks import Array
+from quarks.vectors import unmasked
 
 FitnessLike = Callable[[Net, int], Any]
 
@@ -123,7 +124,7 @@ def as_fitness(function: FitnessLike) -> Fitness:
 
 
 def _numbers(result: Any, shape: tuple[int, ...], advice: str) -> Array:
-    array = np.asarray(result)
+    array = np.asarray(unmasked(result))
     if array.shape != shape or array.dtype.kind not in "biuf":
         found = f"shape {array.shape}" if array.ndim else repr(result)
         raise WrongReturn(f"{advice}, but it returned {found}.")

@@ -13,7 +13,7 @@ from organisms.network import Net, as_population
 from organisms.worlds.outcome import Outcome
 from organisms.worlds.world import World, checked_world
 from quarks import Array, split
-from quarks.checks import known, whole
+from quarks.checks import known, limited, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class Rollout(Fitness):
         return self if engine == self.engine else replace(self, engine=engine)
 
     def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
+        limited(len(nets) * len(seeds) * self.episodes, "scores at once")
         outcome = self.task.play(nets, self._each_episode(seeds), self.engine, self.normalize)
         return outcome.averaged(self.episodes)
 
@@ -63,7 +64,7 @@ def rollout(
     checked_world(task, "rollout").check()
     return Rollout(
         task,
-        whole("episodes", episodes),
+        limited(whole("episodes", episodes), "episodes for a score"),
         bool(normalize),
         deterministic=task.deterministic,
         engine=known("engine", engine, ENGINES),

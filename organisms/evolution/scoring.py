@@ -11,11 +11,12 @@ import numpy as np
 
 from organisms.engine import blas
 from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
+from organisms.evolution.remote_errors import caught, reraised
 from organisms.network import Net, as_population, checked
 from organisms.watching import attach
 from organisms.worlds.outcome import Outcome
 from quarks import Array
-from quarks.checks import whole
+from quarks.checks import limited, whole
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -34,6 +35,7 @@ def evaluate(
     population = as_population(checked(nets, "evaluate"))
     if not np.iterable(seeds) or not len(seeds):
         raise ValueError(f"seeds must list at least one seed, as in range(10), but got {seeds!r}.")
+    limited(len(population) * limited(len(seeds), "seeds"), "scores at once")
     scorer = Scorer(as_fitness(fitness).fitted(population), executor)
     means = mean(scorer.scores(population, [whole("A seed", seed, 0) for seed in seeds]))
     return means if nets.is_population else float(means[0])
@@ -79,7 +81,7 @@ class Scorer:
             for column in range(0, len(seeds), columns)
         ]
         futures = [
-            self.executor.submit(_play, self.fitness, *chunk, self.forgiving)
+            self.executor.submit(caught, _play, self.fitness, *chunk, self.forgiving)
             if self.executor
             else None
             for chunk in chunks
@@ -95,7 +97,9 @@ class Scorer:
     def _result(self, future: Any, nets: Net, seeds: Sequence[int]) -> Played:
         try:
             played: Played = (
-                future.result() if future else _play(self.fitness, nets, seeds, self.forgiving)
+                reraised(future.result())
+                if future
+                else _play(self.fitness, nets, seeds, self.forgiving)
             )
             return played
         except WrongReturn:

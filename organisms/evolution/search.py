@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from organisms.evolution.run import Plan, Run
 from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import Strategy, genetic
 from organisms.network import Net, checked
-from organisms.watching import finish, settings_for
+from organisms.watching import Watch, finish, settings_for
 from organisms.worlds.moments import with_scaling
 from quarks import derive, split
 from quarks.checks import whole
@@ -40,7 +40,7 @@ def evolve(
     refine: Refine | None = None,
     on_error: str = "raise",
     executor: Executor | None = None,
-    watch: Callable[[Run], object] | None = None,
+    watch: Watch[Run] = None,
 ) -> Run:
     """Search around `net` for weights that make `fitness(net, seed)` high.
 
@@ -66,7 +66,7 @@ def resume_evolution(
     refine: Refine | None = None,
     engine: str | None = None,
     executor: Executor | None = None,
-    watch: Callable[[Run], object] | None = None,
+    watch: Watch[Run] = None,
     **changes: Any,
 ) -> Run:
     plan = _changed(run, changes)

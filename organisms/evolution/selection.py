@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from organisms.evolution.scores import best_first, checked_scores, ranks, tamed
 from quarks import Array, generator
-from quarks.checks import known, number, whole
+from quarks.checks import known, limited, number, whole
 
 
 def select(
@@ -26,11 +26,12 @@ def select(
     there are negative scores, from the worst. With no slices at all, everyone is equal.
     """
     scores, count, rng = checked_scores(scores), whole("count", count, 0), generator(seed, "select")
+    limited(count * (whole("size", size) if method == "tournament" else 1), "contestants")
     valid = np.flatnonzero(~np.isnan(scores))
     scores = scores[valid]
     method = known("selection method", method, ("tournament", "truncation", "roulette"))
     if method == "tournament":
-        rivals = rng.integers(len(scores), size=(count, whole("size", size)))
+        rivals = rng.integers(len(scores), size=(count, size))
         return np.asarray(valid[rivals[np.arange(count), ranks(scores)[rivals].argmax(axis=1)]])
     if method == "truncation":
         top = max(1, math.ceil(number("fraction", fraction, 0, 1) * len(scores)))

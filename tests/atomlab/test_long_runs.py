@@ -1,19 +1,24 @@
 """Law 9, and runs that survive kills, signals and full disks."""
 
 import errno
+import io
 import os
 import runpy
 import signal
 import subprocess
 import sys
 import time
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from atomlab import checkpoint, load, monitor, save, tasks, testing
+from atomlab import checkpoint, load, load_notes, monitor, save, tasks, testing
+from atomlab.cli import main
+from atomlab.cli.options import new_monitor
 from atomlab.files import to_bytes
 from organisms import adam, backprop, createNet, evolve, genetic, on_data, resume, rollout
 from organisms.evolution.strategies import STRATEGIES
@@ -132,6 +137,90 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_run_goes_on(tmp_path, mon
     assert "No space left on device" in capsys.readouterr().err
 
 
+def refusing(number):
+    def refuse(*args, **kwargs):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+@pytest.mark.parametrize("log", ["full", "closed", "none"])
+def test_a_run_goes_on_whatever_has_become_of_its_log(tmp_path, monkeypatch, log):
+    stream = io.StringIO()
+    if log == "full":
+        stream.write = stream.flush = refusing(errno.ENOSPC)
+    elif log == "closed":
+        stream.close()
+    monkeypatch.setattr(os, "fsync", refusing(errno.ENOSPC))
+    monkeypatch.setattr(sys, "stderr", None if log == "none" else stream)
+    for progress in (True, None):
+        watch = monitor(tmp_path, every=0, progress=progress)
+        assert evolve(NET, CANNON, watch=watch, **SMALL).generation == 5
+
+
+@pytest.mark.parametrize("number", [errno.EINVAL, errno.ENOTSUP, errno.EPERM])
+def test_a_folder_that_offers_no_syncing_or_modes_still_gets_its_files(
+    tmp_path, monkeypatch, capsys, number
+):
+    monkeypatch.setattr(os, "fsync", refusing(number))
+    monkeypatch.setattr(os, "chmod", refusing(number))
+    run = evolve(NET, CANNON, watch=monitor(tmp_path), **SMALL)
+    assert checkpoint(tmp_path).generation == 5 and load(tmp_path / "net.safetensors") == run.net
+    assert not capsys.readouterr().err
+
+
+def test_advice_to_resume_is_given_only_for_the_run_in_the_folder(tmp_path, monkeypatch, capsys):
+    def advice(*words):
+        assert main([*words, "--generations", "2", "--engine", "numpy"]) == 2
+        return capsys.readouterr().err.splitlines()[-1]
+
+    monkeypatch.chdir(tmp_path)
+    evolve(NET, CANNON, watch=monitor("my run", notes={"task": "cannon"}), **SMALL)
+    monkeypatch.setattr(os, "fsync", refusing(errno.ENOSPC))
+    assert advice("resume", "my run").endswith("atomlab resume 'my run'")
+    assert advice("evolve", "cannon", "--out", "my run", "--overwrite").endswith("start it again.")
+    assert advice("evolve", "cannon", "--out", "new").endswith("start it again.")
+    assert checkpoint("my run").generation == 5
+
+
+def test_a_replaced_runs_net_is_not_left_beside_the_new_run(tmp_path, monkeypatch):
+    evolve(NET, CANNON, watch=monitor(tmp_path), **SMALL)
+    replace = os.replace
+
+    def runs_only(draft, path):
+        return (replace if path.name == "run.safetensors" else refusing(errno.ENOSPC))(draft, path)
+
+    monkeypatch.setattr(os, "replace", runs_only)
+    evolve(NET, CANNON, seed=1, watch=monitor(tmp_path, overwrite=True), **SMALL)
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["run.safetensors"]
+
+
+def test_runs_that_chose_their_names_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    args = Namespace(out=None, every=30, overwrite=False)
+    watches = [new_monitor(args, "cannon", {"seed": seed}) for seed in range(4)]
+    assert not list(tmp_path.iterdir())
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda watch: evolve(NET, CANNON, watch=watch, **SMALL), watches))
+    assert sorted(os.listdir("runs")) == ["cannon", "cannon-2", "cannon-3", "cannon-4"]
+    assert [load_notes(w.folder / "run.safetensors")["seed"] for w in watches] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("trouble", [OverflowError, KeyboardInterrupt])
+def test_a_list_of_watchers_all_see_each_run_and_a_monitor_misses_none(tmp_path, trouble):
+    def fail_at_3(run):
+        if len(run.history["epoch"]) == 3:
+            raise trouble
+
+    seen, watch = [], monitor(tmp_path)
+    with pytest.raises(trouble) as caught:
+        backprop(NET, np.eye(2), [0, 1], watch=[seen.append, fail_at_3, watch])
+    assert [run.epoch for run in seen] == [1, 2, 3]
+    assert to_bytes(checkpoint(tmp_path)) == to_bytes(caught.value.run) == to_bytes(seen[-1])
+    with pytest.raises(TypeError, match="or a list of them"):
+        evolve(NET, CANNON, watch=[print, "runs/a"])
+
+
 def atomlab(*words):
     command = [sys.executable, "-m", "atomlab", *map(str, words)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -169,5 +258,6 @@ def test_a_signal_writes_a_checkpoint_and_a_folder_has_one_owner(tmp_path, numbe
         assert checkpoint(tmp_path).generation == 0
     finally:
         process.send_signal(number)
-    assert "Traceback" not in process.communicate(timeout=60)[1]
+    advice = f"atomlab: interrupted. To carry it on: atomlab resume {tmp_path}\n"
+    assert process.communicate(timeout=60)[1] == (advice if number == signal.SIGINT else "")
     assert process.returncode == 128 + number and checkpoint(tmp_path).generation > 0

@@ -1,10 +1,13 @@
+import importlib
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 
@@ -21,6 +24,7 @@ from organisms import (
     batched,
     createNet,
     deterministic,
+    evaluate,
     evolve,
     forward,
     genetic,
@@ -115,6 +119,77 @@ def test_a_hang_or_a_crash_can_score_worst(trouble):
     assert run.failures == 1 and run.net != top
 
 
+def awkward_errors():
+    """Pickle would break on each of these, or change its message."""
+
+    class TwoArguments(Exception):
+        def __init__(self, step, why):
+            super().__init__(f"step {step}: {why}")
+            self.step = step
+
+    class Reworded(ValueError):
+        def __init__(self, step):
+            super().__init__(f"failed at step {step}")
+            self.step = step
+
+    class Locked(RuntimeError):
+        def __init__(self, message):
+            super().__init__(message)
+            self.step, self.lock = 7, threading.Lock()
+
+    class Missing(OSError):
+        def __init__(self, *, step):
+            super().__init__(2, "no level", "7.map")
+            self.step = step
+
+    return [
+        lambda: TwoArguments(7, "joint limit"),
+        lambda: Reworded(7),
+        lambda: Locked("stuck"),
+        lambda: Missing(step=7),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["loky", "dask"])
+def test_any_exception_keeps_its_type_message_and_attributes(kind, address):
+    with workers(1) if kind == "loky" else cluster(address) as pool:
+        for make in awkward_errors():
+
+            def fitness(net, seed, make=make):
+                raise make()
+
+            for declared in (fitness, batched(fitness)):
+                with pytest.raises(type(make())) as caught:
+                    evaluate(NET, declared, [5], executor=pool)
+                error = caught.value
+                assert (str(error), error.step, error.seed, error.net) == (str(make()), 7, 5, NET)
+                assert "in fitness" in str(error.__cause__)
+
+
+def test_an_exception_comes_home_from_a_standard_pool_too(tmp_path, monkeypatch):
+    (tmp_path / "joints.py").write_text(
+        "class Snap(Exception):\n    def __init__(self, a, b): super().__init__(a + b)\n"
+        "def fitness(net, seed): raise Snap('joint ', 'limit')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    joints = importlib.import_module("joints")
+    with (
+        ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool,
+        pytest.raises(joints.Snap, match="joint limit"),
+    ):
+        evaluate(NET, joints.fitness, executor=pool)
+
+
+def test_a_job_that_cannot_be_unpickled_does_not_spoil_the_worker():
+    class Poison:
+        def __reduce__(self):
+            return int, ("not a number",)
+
+    with workers(1) as pool:
+        assert "un-serialize" in str(pool.submit(id, Poison()).exception())
+        assert pool.submit(abs, -3).result() == 3
+
+
 SCRIPT = """
 import os, signal, sys
 from atomlab import workers
@@ -122,22 +197,28 @@ from organisms import createNet, evolve
 
 with workers(2) as pool:  # with no main guard
     evolve(createNet(1, 0, 0, 1), lambda net, seed: 0.0, generations=1, executor=pool)
-    print("ready", flush=True)
+    if sys.argv[1] == "stuck":  # in C code that holds the GIL
+        pool.submit(lambda: (print("ready", flush=True), sum(range(10**11))))
+    else:
+        print("ready", flush=True)
     sys.stdin.read()
 """
 
 
-@pytest.mark.parametrize("ending", ["normal", "interrupted", "killed"])
+@pytest.mark.parametrize("ending", ["normal", "interrupted", "killed", "stuck"])
 def test_no_process_is_left_behind(tmp_path, ending):
     (tmp_path / "script.py").write_text(SCRIPT)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, tmp_path / "script.py"], **pipes) as process:
+    with subprocess.Popen([sys.executable, tmp_path / "script.py", ending], **pipes) as process:
         assert process.stdout.readline() == b"ready\n"
         children = psutil.Process(process.pid).children(recursive=True)
         if ending != "normal":
-            process.send_signal(signal.SIGKILL if ending == "killed" else signal.SIGINT)
+            process.send_signal(signal.SIGINT if ending == "interrupted" else signal.SIGKILL)
     _, alive = psutil.wait_procs(children, timeout=10)
-    assert len(children) >= 2 and all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    running = [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+    for child in running:
+        child.kill()
+    assert len(children) >= 2 and not running
 
 
 def test_the_command_line_reaches_a_cluster(address, tmp_path):

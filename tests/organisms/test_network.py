@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import organisms
-from molecules import dense, recurrent
+from molecules import dense, radial, recurrent
 from organisms import act, createNet, forward, getWeights, populate, putWeights, stack, unroll
 
 NET = createNet(4, 6, 1, 2)
@@ -87,3 +87,11 @@ def test_reset_restarts_some_rows():
 def test_mistakes_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("layer", [dense, recurrent, radial])
+def test_nets_are_equal_whatever_gave_their_first_weights(layer):
+    one, other = (stack(3, layer(4, init=init)) for init in ("glorot", "zeros"))
+    other = putWeights(other, getWeights(one))
+    assert one == other and len({one, other}) == len({*one.layers, *other.layers}) == 1
+    assert not getWeights(populate(other, 2, seed=0)).any()  # it still knows its own

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from organisms.evolution.scores import checked_scores
 from quarks import Array, derive, floats, frozen, locked, sealed
-from quarks.checks import positive, whole
+from quarks.checks import limited_population, positive, whole
 
 State = dict[str, Any]
 
@@ -50,9 +50,12 @@ class Search(Strategy):
             raise ValueError(
                 f"A strategy starts from one vector of finite weights, (D,), but got {centre!r}."
             )
+        limited_population(self.size(len(centre)), len(centre))
         return {"seed": whole("seed", seed, 0), "asked": 0, "centre": centre} | self.start(centre)
 
     def ask(self, state: State) -> tuple[Array, State]:
+        weights = len(state["centre"])
+        limited_population(self.size(weights), weights)  # a resumed run may have a new population
         candidates = self.sample(state, derive(state["seed"], "ask", state["asked"]))
         candidates = candidates.astype(state["centre"].dtype, copy=False)
         return sealed(candidates), state | {"asked": state["asked"] + 1}

@@ -1,0 +1,74 @@
+"""Bring an exception home from a worker process, with its type and its message.
+
+Pickle rebuilds an exception by calling its class on its `args`. For a class with a constructor of
+its own, that fails and breaks the pool, or gives another message.
+"""
+
+import traceback
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class Raised:
+    """A job's exception, as its result."""
+
+    error: Exception
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        error, trace = self.error, "".join(traceback.format_exception(self.error))
+        if _survives(error):
+            return _arrived, (error, trace)
+        args = [_portable(arg) for arg in _built_in(type(error)).__reduce__(error)[1]]
+        attributes = {name: _portable(value) for name, value in vars(error).items()}
+        return _rebuilt, (type(error), args, attributes, trace)
+
+
+class WorkerTraceback(Exception):
+    """Where in the worker an exception was raised."""
+
+
+def caught(job: Callable[..., Any], *args: Any) -> Any:
+    """In the worker: the job's result, or what it raised."""
+    try:
+        return job(*args)
+    except Exception as error:
+        return Raised(error)
+
+
+def reraised(result: Any) -> Any:
+    """At home: the result of `caught`, as if the job had been called here."""
+    if isinstance(result, Raised):
+        raise result.error
+    return result
+
+
+def _survives(value: Any) -> bool:
+    """A deep copy goes through the same steps as pickling."""
+    try:
+        copy = deepcopy(value)
+        return not isinstance(value, Exception) or str(copy) == str(value)
+    except Exception:
+        return False
+
+
+def _portable(value: Any) -> Any:
+    return value if _survives(value) else repr(value)
+
+
+def _built_in(kind: type) -> Any:
+    return next(base for base in kind.__mro__ if base.__module__ == "builtins")
+
+
+def _rebuilt(kind: type, args: list[Any], attributes: dict[str, Any], trace: str) -> Raised:
+    error = _built_in(kind).__new__(kind, *args)
+    _built_in(kind).__init__(error, *args)
+    vars(error).update(attributes)
+    return _arrived(error, trace)
+
+
+def _arrived(error: Exception, trace: str) -> Raised:
+    error.__cause__ = WorkerTraceback(f"\n{trace.rstrip()}")
+    return Raised(error)
