@@ -3,14 +3,17 @@
 python benchmarks/long_runs.py [kills | lander | overhead]
 """
 
+import io
+import multiprocessing
 import pickle
-import subprocess
+import signal
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from functools import cache, partial
 from pathlib import Path
 
 import cloudpickle
@@ -18,36 +21,135 @@ import numpy as np
 from distributed import LocalCluster
 from parts import run_parts
 
-from atomlab import cluster, from_gym, workers
-from organisms import createNet, evaluate, genetic, iter_evolve, populate, rollout
+from atomlab import checkpoint, cluster, from_gym, monitor, tasks, workers
+from atomlab.cli import main
+from atomlab.files.disk import DRAFTS
+from molecules import dense, dropout, recurrent
+from organisms import (
+    adam,
+    backprop,
+    cosine_decay,
+    createNet,
+    evaluate,
+    evolve,
+    genetic,
+    iter_evolve,
+    populate,
+    resume,
+    rmsprop,
+    rollout,
+    sgd,
+    stack,
+)
+from organisms.evolution.strategies import STRATEGIES
 
-ATOMLAB = [sys.executable, "-m", "atomlab"]
 FILES = ("run.safetensors", "net.safetensors", "history.csv")
+STEPS = 15  # generations or epochs, each with a checkpoint, so that many kills land in a write
+FORK = multiprocessing.get_context("fork")  # spares each process its imports
+
+
+def evolution(strategy, engine, folder):
+    fitness, watch = (
+        rollout(tasks.get("cannon"), normalize=True, engine=engine),
+        monitor(folder, every=0),
+    )
+    if run := checkpoint(folder):
+        return resume(run, fitness, watch=watch)
+    net = stack(2, recurrent(3), dense(1))
+    return evolve(net, fitness, strategy=strategy(16), generations=STEPS, watch=watch)
+
+
+def training(optimizer, engine, folder):
+    x, watch = np.random.default_rng(0).normal(size=(400, 3)), monitor(folder, every=0)
+    y = (x[:, 0] > np.sin(3 * x[:, 1])).astype(int)
+    if run := checkpoint(folder):
+        return resume(run, x, y, watch=watch)
+    net = stack(3, dense(8, "relu"), *[dropout(0.2)] * (engine == "numpy"), dense(2))
+    settings = {"optimizer": optimizer(cosine_decay(0.05, 200)), "validation": 0.2, "patience": 10}
+    return backprop(net, x, y, epochs=STEPS, engine=engine, watch=watch, **settings)
+
+
+def command(folder):
+    words = (
+        f"resume {folder}"
+        if checkpoint(folder)
+        else f"evolve pendulum --generations {STEPS} --out {folder}"
+    )
+    with redirect_stdout(io.StringIO()):
+        sys.exit(main([*words.split(), "--every", "0"]))
+
+
+# Each is the manual's script: it resumes the run in its folder, or else starts it.
+SCRIPTS = [
+    partial(script, method, engine)
+    for script, methods in ((evolution, STRATEGIES.values()), (training, (sgd, rmsprop, adam)))
+    for method in methods
+    for engine in ("numpy", "compiled")
+] + [command]
+
+
+def live(script, folder, seconds=None):
+    """Its exit code, and how long it ran. SIGKILL comes `seconds` after it begins to write."""
+    (folder / ".lock").unlink(missing_ok=True)  # the monitor makes this just before it writes
+    process = FORK.Process(target=script, args=(folder,))
+    process.start()
+    while process.is_alive() and not (folder / ".lock").exists():
+        time.sleep(0.001)
+    start = time.perf_counter()
+    process.join(seconds)
+    process.kill()
+    process.join()
+    return process.exitcode, time.perf_counter() - start
+
+
+def contents(folder):
+    return [(folder / name).read_bytes() if (folder / name).exists() else None for name in FILES]
+
+
+@cache
+def left_alone(script):
+    with tempfile.TemporaryDirectory() as folder:
+        code, length = live(script, Path(folder))
+        whole = contents(Path(folder))
+    assert code == 0 and all(whole)
+    return whole, length
+
+
+def kill_run(script, folder, rng, most):
+    """Start the run again after each of at `most` kills, until it ends by itself."""
+    (whole, length), found = left_alone(script), Counter()
+    while True:
+        drafts = set(folder.glob(DRAFTS))
+        code, _ = live(
+            script, folder, rng.uniform(0, length / 2) if found["kills"] < most else None
+        )
+        if code != -signal.SIGKILL or contents(folder) == whole:  # a kill after the end is none
+            break
+        found["kills"] += 1
+        found["kills that left a write unfinished"] += bool(set(folder.glob(DRAFTS)) - drafts)
+    found["runs killed"] = min(found["kills"], 1)
+    same = code in (0, -signal.SIGKILL) and contents(folder) == whole
+    found[
+        "of them ended with the same bytes" if found["kills"] else "runs ended before any kill"
+    ] += same
+    found["runs failed or differed"] += not same
+    return found
+
+
+def kill_runs(count, seed):
+    rng, found = np.random.default_rng(seed), Counter()
+    while found["kills"] < count:
+        with tempfile.TemporaryDirectory() as folder:
+            script = SCRIPTS[rng.integers(len(SCRIPTS))]
+            found.update(kill_run(script, Path(folder), rng, count - found["kills"]))
+    return found
 
 
 def kills():
-    """A checkpoint in every generation, so that many kills land inside a write."""
-    evolve = [*ATOMLAB, "evolve", "pendulum", "--generations", "300", "--every", "0", "--out"]
-
-    def started(folder):
-        job = subprocess.Popen([*evolve, folder], stdout=subprocess.DEVNULL)
-        while not (folder / FILES[0]).exists():
-            time.sleep(0.001)
-        return job, time.perf_counter()
-
-    with tempfile.TemporaryDirectory() as top:
-        job, start = started(whole := Path(top, "whole"))
-        job.wait()
-        length, killed, same, rng = time.perf_counter() - start, 0, 0, np.random.default_rng(0)
-        while killed < 50:
-            job, _ = started(folder := Path(tempfile.mkdtemp(dir=top)))
-            time.sleep(rng.uniform(0, length))
-            job.kill()
-            if job.wait():  # else it had finished
-                subprocess.run([*ATOMLAB, "resume", folder], check=True, stdout=subprocess.DEVNULL)
-                killed += 1
-                same += all((folder / f).read_bytes() == (whole / f).read_bytes() for f in FILES)
-    print(f"{same} of {killed} killed runs resume to the same bytes in all three files")
+    found = Counter()
+    for seed in range(20):
+        found.update(kill_runs(50, seed))
+    print(*(f"{count:,} {name}" for name, count in found.items()), sep="\n")
 
 
 @contextmanager
