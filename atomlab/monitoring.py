@@ -146,10 +146,11 @@ def checkpoint(folder: PathLike, custom: Mapping[str, Any] | None = None) -> Any
 def _continues(run: AnyRun, tensors: dict[str, Any]) -> bool:
     """Whether the saved history is the beginning of this run's."""
     history = {f"history.{name}": column for name, column in run.history.items()}
+    amended = ("history.score", "history.evaluations")  # by a last check, which resume takes back
     return all(
         name in history and np.array_equal(history[name][: len(saved)], saved, equal_nan=True)
         for name, saved in tensors.items()
-        if name.startswith("history.")
+        if name.startswith("history.") and name not in amended
     )
 
 

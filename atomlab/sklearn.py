@@ -1,7 +1,7 @@
 """Nets as scikit-learn estimators, trained by backprop or by evolution."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -180,7 +180,9 @@ class _NetEstimator(base.BaseEstimator):  # type: ignore[name-defined, misc]
         return evolve(
             net,
             batched(fitness),
-            judge=deterministic(batched(lambda nets, seed: -cost(nets, judged))),
+            judge=replace(
+                deterministic(batched(lambda nets, _: -cost(nets, judged))), on_data=True
+            ),
             strategy=self.strategy or openai_es(scale=0.05, optimizer=adam(0.005)),
             generations=self.generations,
             patience=self.patience if self.early_stopping else None,

@@ -18,6 +18,7 @@ PUBLIC = {
         huber Loss Optimizer DivergenceError
         evolve iter_evolve Run resume evaluate batched deterministic rollout Task on_data descend
         episodic policy
+        fold_normalize
         genetic cma snes openai_es pgpe ars anneal Strategy mutate crossover select
         perceptron delta_rule least_squares logistic_regression svm nearest_neighbors k_means
         tree_net Split Leaf""",

@@ -14,6 +14,7 @@ from organisms.evolution.mating import crossover
 from organisms.evolution.mutation import mutate
 from organisms.evolution.rollouts import rollout
 from organisms.evolution.run import Run
+from organisms.evolution.scaling import fold_normalize
 from organisms.evolution.scoring import evaluate
 from organisms.evolution.search import evolve, iter_evolve
 from organisms.evolution.selection import select
@@ -96,6 +97,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "exponential_decay",
+    "fold_normalize",
     "forward",
     "genetic",
     "getWeights",

@@ -23,6 +23,12 @@ class Log:
             blocks[-2:] = [_join(blocks[-2:])]
         return Log(tuple(blocks))
 
+    def amend(self, **values: Any) -> "Log":
+        """With these values in its last row."""
+        last = self.blocks[-1]
+        changed = {name: np.append(last[name][:-1], value) for name, value in values.items()}
+        return Log((*self.blocks[:-1], last | changed))
+
     def columns(self) -> dict[str, Array]:
         return {name: locked(column) for name, column in _join(self.blocks).items()}
 

@@ -46,7 +46,12 @@ _FIELDS_IN_2 = {
     "helpers": "needs",
 }
 # A line for each field that format 1 lacked, (record, field): the stored value that it gets.
-_ADDED_IN_2: dict[tuple[str, str], Any] = {}
+_ADDED_IN_2: dict[tuple[str, str], Any] = {
+    ("Run", "span"): None,
+    ("Run", "contender"): None,
+    ("Run", "credit"): 0,
+    ("Run", "before_last_check"): None,
+}
 
 
 def _from_1(header: Header, tensors: Tensors) -> Header:
@@ -57,9 +62,17 @@ def _from_1(header: Header, tensors: Tensors) -> Header:
             value = fields[flag]
             fields[flag] = bool(tensors[value["scalar"]] if isinstance(value, dict) else value)
         added = {field: value for (owner, field), value in _ADDED_IN_2.items() if owner == name}
+        if name == "Run":
+            added["first_shape"] = _first_shape(fields["shape"], fields["moments"] is not None)
         return name, fields | added
 
     return header | {"content": _each_record(header["content"], record)}
+
+
+def _first_shape(shape: Any, normalized: bool) -> Any:
+    """A run that had learned a scaling kept only its net's shape behind that layer."""
+    layers = shape["fields"]["layers"]["tuple"][normalized:]
+    return shape | {"fields": shape["fields"] | {"layers": {"tuple": layers}}}
 
 
 # The first takes format 1 to 2, the next 2 to 3, and so on. Each may add to the tensors.

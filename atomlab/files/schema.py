@@ -40,7 +40,7 @@ from organisms.descent.optimizers import Adam, RmsProp, Sgd
 from organisms.descent.schedules import CosineDecay, ExponentialDecay
 from organisms.descent.training import Recipe
 from organisms.evolution.champions import Champion
-from organisms.evolution.run import Plan
+from organisms.evolution.run import Plan, Standing
 from organisms.evolution.strategies.annealing import Anneal
 from organisms.evolution.strategies.covariance import Cma
 from organisms.evolution.strategies.genetic_algorithm import Genetic
@@ -89,8 +89,13 @@ RECORDS = (
         engine=TEXT,
         settings=instance(Plan, "the settings of evolve").held_in("plan"),
         state=ANY,
-        shape=SHAPE.held_in("anatomy"),
+        first_shape=SHAPE.held_in("anatomy"),
+        shape=SHAPE.held_in("scaled"),
         moments=(VECTOR | NONE).held_in("tally"),
+        span=NUMBER | NONE,
+        contender=instance(Champion, "a champion") | NONE,
+        credit=NUMBER,
+        before_last_check=(instance(Standing, "a standing") | NONE).held_in("standing"),
         last_improvement=WHOLE.held_in("improved"),
         next_confirmation=WHOLE.held_in("next_trial"),
         needs=each(TEXT, "names").held_in("helpers"),
@@ -98,6 +103,13 @@ RECORDS = (
         history=HISTORY.held_in("log"),
     ),
     Record("Champion", Champion, net=NET, scores=VECTOR),
+    Record(
+        "Standing",
+        Standing,
+        champion=instance(Champion, "a champion"),
+        evaluations=WHOLE,
+        failures=WHOLE,
+    ),
     Record(
         "evolve",
         Plan,

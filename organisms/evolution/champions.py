@@ -1,7 +1,9 @@
 """No lucky champions: nets compete on seeds kept for that, and fresh seeds confirm a target."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,40 +15,73 @@ from quarks import Array, derive, split
 @dataclass(frozen=True, eq=False)
 class Champion:
     net: Net
-    scores: Array  # on each of the kept seeds
+    scores: Array  # on each of the kept seeds, with NaN for a failure
 
-    @property
+    @cached_property
     def score(self) -> float:
-        return float(mean(self.scores))
+        return float(mean(failures_as_worst(self.scores)))
+
+
+def failures_as_worst(scores: Array) -> Array:
+    """Each NaN counts as the worst of the other scores, if there are any."""
+    return np.where(np.isnan(scores), np.fmin.reduce(scores, axis=None), scores)
 
 
 def scores_of(net: Net, judge: Scorer, seeds: list[int]) -> Array:
     return np.asarray(judge.scores(as_population(net), seeds)[0])
 
 
-def challenge(champion: Champion, net: Net, judge: Scorer, seeds: list[int]) -> Champion:
-    """The better of the two. A net that is clearly behind after a quarter of the seeds is out."""
-    if net == champion.net:
+def challenge(champion: Champion, nets: Sequence[Net], judge: Scorer, seeds: list[int]) -> Champion:
+    """All play a quarter of the seeds. The leader plays the rest, unless it is clearly behind."""
+    early, leader = _early(seeds), None
+    for net in dict.fromkeys(net for net in nets if net != champion.net):
+        rival = Champion(net, scores_of(net, judge, seeds[:early]))
+        leader = rival if leader is None else better(leader, rival, judge.forgiving)
+    if leader is None or math.isnan(leader.score):
         return champion
-    early = max(1, len(seeds) // 4)
-    scores = scores_of(net, judge, seeds[:early])
     if early < len(seeds):
-        with np.errstate(all="ignore"):
-            lead = scores - champion.scores[:early]
-            behind = lead.mean() + 2 * lead.std(ddof=1) / math.sqrt(early) < 0
-        if np.isnan(scores).any() or (behind and not math.isnan(champion.score)):
+        mine, theirs = failures_as_worst(np.stack([champion.scores[:early], leader.scores]))
+        if _clearly_above(mine, theirs, errors=2):
             return champion
-        scores = np.append(scores, scores_of(net, judge, seeds[early:]))
-    return better(champion, Champion(net, scores))
+        rest = scores_of(leader.net, judge, seeds[early:])
+        leader = Champion(leader.net, np.append(leader.scores, rest))
+    return better(champion, leader, judge.forgiving)
 
 
-def better(champion: Champion, rival: Champion) -> Champion:
-    """A tie goes to the rival, who has been through more selection."""
-    return champion if math.isnan(rival.score) or rival.score < champion.score else rival
+def challenge_cost(seeds: list[int]) -> int:
+    """The most evaluations that two challengers can take."""
+    return len(seeds) + _early(seeds)
+
+
+def better(champion: Champion, rival: Champion, forgiving: bool = False) -> Champion:
+    """A tie goes to the rival, who has been through more selection.
+
+    A net with a NaN loses to one without. Where failures are forgiven they may be the seed's
+    fault, so a net loses only for clearly more of them. Otherwise each counts as the worst score
+    of either net, so that nothing is gained by failing on hard seeds.
+    """
+    scores = np.array([champion.scores, rival.scores])
+    if not np.isnan(scores).any():
+        return _higher(champion, rival, scores)
+    mine, theirs = np.isnan(scores).astype(float)
+    if theirs.all() or mine.all():
+        return champion if theirs.all() else rival
+    if not forgiving and mine.any() != theirs.any():
+        return rival if mine.any() else champion
+    if _clearly_above(theirs, mine, errors=2):
+        return champion
+    if _clearly_above(mine, theirs, errors=3):
+        return rival
+    return _higher(champion, rival, failures_as_worst(scores))
+
+
+def _higher(champion: Champion, rival: Champion, scores: Array) -> Champion:
+    mine, theirs = mean(scores)
+    return champion if theirs < mine or math.isnan(theirs) else rival
 
 
 def clears(scores: Array, target: float, trials: int) -> bool:
-    """Whether the mean beats the target by three standard errors.
+    """Whether the mean beats the target by three standard errors, with no failure.
 
     The error is that of `trials` scores against another 100, the usual test of "solved".
     """
@@ -65,3 +100,14 @@ def confirm(net: Net, judge: Scorer, target: float, seed: int) -> bool:
     if early < trials:
         scores = np.append(scores, scores_of(net, judge, seeds[early:]))
     return clears(scores, target, trials)
+
+
+def _early(seeds: list[int]) -> int:
+    return min(len(seeds), max(2, len(seeds) // 4))
+
+
+def _clearly_above(first: Array, second: Array, errors: float) -> bool:
+    """Whether the paired difference is above zero by so many standard errors."""
+    with np.errstate(all="ignore"):
+        lead = first - second
+        return len(lead) > 1 and lead.mean() > errors * lead.std(ddof=1) / math.sqrt(len(lead))

@@ -130,6 +130,7 @@ def on_data(
 
     Or a `metric`: "accuracy", "f1" (of class 1, or the mean over more than two classes), "r2",
     or a `function(y, outputs)` for one net. With `batch_size`, each seed draws that many rows.
+    It holds no rows back, so a run that it judges has no `test_score`.
     """
     if metric is not None and loss is not None:
         raise ValueError(f"on_data takes a loss or a metric, but got {loss!r} and {metric!r}.")
@@ -137,7 +138,7 @@ def on_data(
         known("metric", metric, METRICS)
     rows = _rows(x, y, "mse" if metric else loss, batch_size)
     engine = known("engine", engine, ENGINES)
-    return OnData(rows, metric, deterministic=rows.batch_size is None, engine=engine)
+    return OnData(rows, metric, on_data=True, deterministic=rows.batch_size is None, engine=engine)
 
 
 def descend(

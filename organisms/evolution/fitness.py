@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from organisms.evolution import reports
 from organisms.network import Net, as_population, checked
 from organisms.worlds.outcome import Outcome
 from quarks import Array
@@ -23,6 +24,8 @@ class Fitness:
 
     deterministic: bool = False
     relative: bool = False
+    split: bool = True  # whether a generation may come in several calls
+    on_data: bool = False  # whether all seeds draw on the same rows, so that none is a test
     engine: str = "numpy"
     must_compile: bool = False  # the user asked for that engine, so a failed audit is an error
 
@@ -30,8 +33,14 @@ class Fitness:
 
     def __call__(self, net: Net, seed: int = 0) -> Any:
         nets = as_population(checked(net, "A fitness"))
-        scores = self.fitted(nets).play(nets, [seed]).score[:, 0]
-        return scores if net.is_population else float(scores[0])
+        outcome = self.fitted(nets).play(nets, [seed])
+        self.report(nets, outcome)
+        return outcome.score[:, 0] if net.is_population else float(outcome.score[0, 0])
+
+    def report(self, nets: Net, outcome: Outcome) -> None:
+        """Tell the search what this fitness saw, even from inside a user's function."""
+        seen = outcome.moments.packed() if self.normalize and outcome.mean.size else None
+        reports.tell(nets.anatomy, [] if seen is None else [*seen.swapaxes(0, 1)], self.on_data)
 
     def fitted(self, net: Net) -> Fitness:
         """Itself, checked against this net, with its engine chosen."""
@@ -85,19 +94,21 @@ class Batched(Fitness):
         return Outcome.of(np.stack(scores, axis=1))
 
     def grain(self, total: int, workers: int) -> int:
-        return total if self.relative else max(32, -(-total // 8))
+        return max(32, -(-total // 8))
 
 
-def batched(function: FitnessLike, *, relative: bool = False) -> Fitness:
+def batched(function: FitnessLike, *, split: bool = True, relative: bool = False) -> Fitness:
     """Declare that `function(nets, seed)` scores a population at once, and returns (P,).
 
-    Rows must not depend on each other, since a population may come in chunks. With `relative`,
-    as in self-play, they may: it is never split, and `evolve` then needs a `judge`.
+    Rows must not depend on each other, since a population may come in chunks. With
+    `split=False` each generation comes in one call. With `relative`, as in self-play, rows may
+    depend on each other: it is never split, and `evolve` then needs a `judge`.
     """
     fitness = as_fitness(function)
     if isinstance(fitness, Single):
-        return Batched(fitness.function, deterministic=fitness.deterministic, relative=relative)
-    return replace(fitness, relative=relative or fitness.relative)
+        fitness = Batched(fitness.function, deterministic=fitness.deterministic)
+    relative = relative or fitness.relative
+    return replace(fitness, relative=relative, split=split and fitness.split and not relative)
 
 
 def deterministic(function: FitnessLike) -> Fitness:

@@ -3,112 +3,119 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from organisms.engine import Uncompilable
-from organisms.evolution.champions import Champion, better, challenge, clears, confirm, scores_of
-from organisms.evolution.run import Plan, Run
+from organisms.engine import blas
+from organisms.evolution import checks, ending
+from organisms.evolution.arena import Arena
+from organisms.evolution.bounds import within
+from organisms.evolution.champions import Champion, better, clears, confirm
+from organisms.evolution.encoding import Encoding, with_moments
+from organisms.evolution.run import Run
+from organisms.evolution.scaling import obstacle
 from organisms.evolution.scores import best_first, checked_scores
-from organisms.evolution.scoring import Scorer, mean
+from organisms.evolution.scoring import mean
 from organisms.network import Net
-from organisms.worlds.moments import Moments, with_scaling
-from quarks import Array, derive, split
-
-Refine = Callable[[Net, int], Net]
+from quarks import Array, derive, locked
 
 _TRIAL_PAUSE = 10  # a failed confirmation is followed by this many times its cost in search
-
-
-@dataclass(frozen=True)
-class Arena:
-    """The user's functions. Without a judge of its own, `judge` is `fitness` itself."""
-
-    fitness: Scorer
-    judge: Scorer
-    refine: Refine | None
-
-    def counted(self, run: Run) -> Run:
-        """The run, charged with all the calls since the last time."""
-        evaluations, failures = run.evaluations, run.failures
-        for scorer in (self.fitness, self.judge):
-            evaluations, failures = evaluations + scorer.evaluations, failures + scorer.failures
-            scorer.evaluations = scorer.failures = 0
-        return replace(run, evaluations=evaluations, failures=failures)
+_MOST_LOST = 20  # generations in a row in which every call fails
 
 
 def generations(run: Run, arena: Arena) -> Iterator[Run]:
-    run, asked = look_ahead(run, arena)
-    while run.stop is None:
-        run = _generation(run, arena, *asked)
-        del asked  # or two generations of weights would be held at once
+    with blas.one_thread():
         run, asked = look_ahead(run, arena)
+    warned = _warns_of_scaling(run, arena)
+    while run.stop is None:
+        with blas.one_thread():  # for a user's strategy and refine too
+            run = _generation(ending.reopened(run), arena, *asked)
+            del asked  # or two generations of weights would be held at once
+            run, asked = look_ahead(run, arena)
+        warned = warned or _warns_of_scaling(run, arena)
         yield run
 
 
 def look_ahead(run: Run, arena: Arena) -> tuple[Run, Any]:
-    """Ask for the next generation; or stop the run, and audit and test its champion."""
+    """Ask for the next generation; or stop the run, and check, audit and test its champion."""
     plan, stop = run.plan, run.stop
-    if stop is None and plan.patience and run.generation - run.improved >= plan.patience:
+    stale = plan.patience and run.generation - run.improved >= plan.patience
+    if stop is None and stale and run.contender is None:
         stop = "patience"
     if stop is None and plan.generations and run.generation >= plan.generations:
         stop = "generations"
     if stop is None:
         asked = plan.strategy.ask(run.state)
-        if _affords(run, len(asked[0]) + 2 * len(run.seeds)):
+        if _affords(ending.reopened(run), len(asked[0])):
             return run, asked
-    if _falls_back(run, arena):
-        return look_ahead(_in_python(run, arena), arena)
-    return replace(run, stop=stop or "evaluations", test_score=_test(run, arena.judge)), None
-
-
-def within(plan: Plan, weights: Array) -> Array:
-    return weights if plan.bounds is None else np.clip(weights, *plan.bounds).astype(weights.dtype)
+    if stop != "target":
+        run = ending.last_checked(run, arena)
+    if ending.falls_back(run, arena):
+        return look_ahead(ending.in_python(run, arena), arena)
+    return replace(
+        run, stop=stop or "evaluations", test_score=ending.tested(run, arena.judge)
+    ), None
 
 
 def _generation(run: Run, arena: Arena, candidates: Array, state: Any) -> Run:
-    plan, seed = run.plan, derive(run.plan.seed, "generation", run.generation)
-    nets = _offspring(run, candidates, arena.refine, seed)
-    outcome = arena.fitness.play(nets, [seed])
-    scores = checked_scores(outcome.score[:, 0])
-    state = plan.strategy.tell(state, nets.weights, scores)
-
-    top = best_first(scores)[0]
-    best = Net(run.anatomy, nets.weights[top].copy())
-    guess = Net(run.anatomy, within(plan, np.array(plan.strategy.best(state), best.weights.dtype)))
-    if arena.judge is arena.fitness and arena.fitness.fitness.deterministic:
-        champion = better(run.champion, Champion(best, scores[[top]]))
-    else:
-        champion = challenge(run.champion, best, arena.judge, run.seeds)
-    if guess != best:
-        champion = challenge(champion, guess, arena.judge, run.seeds)
-
-    generation = run.generation + 1
-    improved = run.improved if champion.score <= run.score else generation
-    run = replace(run, champion=champion, generation=generation, state=state, improved=improved)
-    if arena.fitness.fitness.normalize:
-        seen = [outcome.moments.packed()[:, 0], *([] if run.tally is None else [run.tally])]
-        moments = Moments.unpacked(np.vstack(seen)).pooled()
-        run = replace(run, tally=moments.packed(), anatomy=with_scaling(run.anatomy, moments))
-    run = _try_target(arena.counted(run), arena, seed)
-    row = {"best": scores[top], "mean": mean(scores[~np.isnan(scores)]), "score": champion.score}
-    return replace(run, log=run.log.add(generation=generation, evaluations=run.evaluations, **row))
+    plan, start = run.plan, run.net
+    seed = derive(plan.seed, "generation", run.generation)
+    nets, vectors = _offspring(run, candidates, arena, seed)
+    outcome, seen = arena.fitness.play(nets, [seed])
+    scores = outcome.score[:, 0]
+    run = arena.counted(replace(run, generation=run.generation + 1, state=state), credit=1)
+    row = {"best": np.nan, "mean": np.nan}
+    if not _is_lost(run, arena, scores):
+        scores = checked_scores(scores)
+        run = replace(run, state=plan.strategy.tell(state, vectors, scores))
+        top, sound = best_first(scores)[0], scores[~np.isnan(scores)]
+        run = _contend(
+            run, arena, Champion(Net(nets.anatomy, nets.weights[top].copy()), scores[[top]])
+        )
+        near_target = plan.target is not None and 2 * (sound >= plan.target).sum() > len(scores)
+        if checks.is_due(run, arena.judge.fitness, len(nets), bool(near_target)):
+            run = checks.check(run, arena)
+        row = {"best": scores[top], "mean": mean(sound)}
+    if seen:
+        run = with_moments(run, seen, start)
+    run = _try_target(run, arena, seed)
+    counts = {"generation": run.generation, "evaluations": run.evaluations}
+    return replace(run, log=run.log.add(**counts, **row, score=run.score))
 
 
-def _offspring(run: Run, candidates: Array, refine: Refine | None, seed: int) -> Net:
-    like = run.net.weights
-    if np.ndim(candidates) != 2 or np.shape(candidates)[1] != len(like):
-        raise ValueError(f"ask must return (P, {len(like)}), but gave {np.shape(candidates)}.")
-    nets = Net(run.anatomy, within(run.plan, np.asarray(candidates, like.dtype)))
-    if refine is None:
-        return nets
-    refined = refine(nets, derive(seed, "refine"))
-    if not isinstance(refined, Net) or refined.weights.shape != nets.weights.shape:
-        raise ValueError(f"refine must return the {len(nets)} nets it was given: {refined!r}.")
-    return Net(run.anatomy, within(run.plan, refined.weights.astype(like.dtype, copy=False)))
+def _offspring(run: Run, candidates: Array, arena: Arena, seed: int) -> tuple[Net, Array]:
+    """The nets to score, and the vectors that stand for them in the strategy."""
+    encoding, count = Encoding.of(run), len(run.net.weights)
+    if np.ndim(candidates) != 2 or np.shape(candidates)[1] != count:
+        raise ValueError(f"ask must return (P, {count}), but gave {np.shape(candidates)}.")
+    vectors = locked(np.asarray(candidates, encoding.dtype))
+    nets = encoding.nets(vectors)
+    if arena.refine is not None:
+        refined = arena.refine(nets, derive(seed, "refine"))
+        if not isinstance(refined, Net) or refined.weights.shape != nets.weights.shape:
+            raise ValueError(f"refine must return the {len(nets)} nets it was given: {refined!r}.")
+        weights = refined.weights.astype(nets.weights.dtype, copy=False)
+        nets = Net(nets.anatomy, within(run.plan.bounds, weights))
+    altered = arena.refine is not None or encoding.clips
+    return nets, encoding.vectors(nets, near=vectors) if altered else vectors
+
+
+def _is_lost(run: Run, arena: Arena, scores: Array) -> bool:
+    """Whether every net failed and that is forgiven, as when the seed is to blame."""
+    if not (arena.fitness.forgiving and np.isnan(scores).all()):
+        return False
+    recent = run.history["best"][1 - _MOST_LOST :] if run.generation >= _MOST_LOST else [0.0]
+    return not (np.isnan(run.score) and run.contender is None) and not np.isnan(recent).all()
+
+
+def _contend(run: Run, arena: Arena, best: Champion) -> Run:
+    """Keep the generation's best for the next check."""
+    if checks.is_free(arena):
+        run = checks.crowned(run, better(run.champion, best))
+    return replace(run, contender=better(run.contender, best) if run.contender else best)
 
 
 def _try_target(run: Run, arena: Arena, seed: int) -> Run:
@@ -126,37 +133,25 @@ def _try_target(run: Run, arena: Arena, seed: int) -> Run:
 
 
 def _affords(run: Run, cost: int) -> bool:
-    return run.plan.evaluations is None or run.evaluations + cost <= run.plan.evaluations
+    """With enough to spare for a check."""
+    most = run.plan.evaluations
+    return most is None or run.evaluations + cost + 2 * len(run.seeds) <= most
 
 
-def _falls_back(run: Run, arena: Arena) -> bool:
-    """Audit the champion. Whichever scorer fails that plays on the NumPy engine from now on."""
-    failed = False
-    for scorer in [arena.fitness] + [arena.judge] * (arena.judge is not arena.fitness):
-        try:
-            if scorer.fitness.engine == "compiled":
-                scorer.fitness.audit(run.net, run.seeds)
-        except Uncompilable as error:
-            if scorer.fitness.must_compile:
-                vars(error).update(run=run)
-                raise
-            message = f"The champion is scored again without the compiled engine: {error}"
-            warnings.warn(message, stacklevel=2)
-            scorer.fitness, failed = replace(scorer.fitness, engine="numpy"), True
-    return failed
-
-
-def _in_python(run: Run, arena: Arena) -> Run:
-    """The champion judged afresh. If it misses the target after all, the search goes on."""
-    judge, target = replace(arena.judge), run.plan.target
-    champion = Champion(run.net, scores_of(run.net, judge, run.seeds))
-    claimed = run.stop == "target" and target is not None
-    solved = claimed and confirm(run.net, judge, target or 0.0, derive(run.plan.seed, "audit"))
-    return replace(run, champion=champion, engine="numpy", stop="target" if solved else None)
-
-
-def _test(run: Run, judge: Scorer) -> float:
-    if judge.fitness.deterministic:
-        return run.score
-    seeds = split(derive(run.plan.seed, "test"), judge.fitness.samples()[1])
-    return float(mean(scores_of(run.net, replace(judge), seeds)))
+def _warns_of_scaling(run: Run, arena: Arena) -> bool:
+    if run.net.anatomy != run.anatomy:
+        message = (
+            "The champion keeps its scaling in a normalize layer of its own, so its weights alone "
+            "will not play the same in the net that you passed. Use run.net itself, or put "
+            f"weights into that. It cannot be folded in, as {obstacle(run.net.anatomy)}."
+        )
+    elif arena.fitness.strayed:
+        message = (
+            "normalize=True has no effect here: your fitness calls the rollout's returns, or gives "
+            "it a net of another shape than the one that evolves. Put a normalize layer in the "
+            "net yourself."
+        )
+    else:
+        return False
+    warnings.warn(message, stacklevel=2)
+    return True

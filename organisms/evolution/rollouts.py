@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from numpy.typing import ArrayLike
 
 from organisms.engine.machine import ENGINES
+from organisms.evolution import reports
 from organisms.evolution.fitness import Fitness
 from organisms.network import Net, as_population
 from organisms.worlds.outcome import Outcome
@@ -37,6 +38,8 @@ class Rollout(Fitness):
 
     def returns(self, net: Net, starts: ArrayLike) -> Array:
         """The return from each of these first states: (S,), or (P, S) for a population."""
+        if self.normalize:
+            reports.stray()
         returns = self.task.play_from(as_population(net), starts, self.fitted(net).engine).score
         return returns if net.is_population else returns[0]
 
@@ -58,8 +61,8 @@ def rollout(
 ) -> Rollout:
     """A fitness: the mean return over `episodes`, whose starts the seed decides.
 
-    With `normalize`, `evolve` learns the observations' mean and spread as it goes, and the
-    champion carries them in a first layer. `engine` is "auto", "numpy" or "compiled".
+    With `normalize`, `evolve` learns the observations' mean and spread as it goes, and folds
+    them into the champion's first weights. `engine` is "auto", "numpy" or "compiled".
     """
     checked_world(task, "rollout").check()
     return Rollout(

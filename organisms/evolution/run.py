@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from organisms.evolution.bounds import Bounds
 from organisms.evolution.champions import Champion
 from organisms.evolution.strategies import Strategy
 from organisms.history import Log
@@ -21,7 +22,7 @@ class Plan:
     target: float | None
     evaluations: int | None
     patience: int | None
-    bounds: tuple[float, float] | None
+    bounds: Bounds | None
     on_error: str
 
     def __post_init__(self) -> None:
@@ -37,19 +38,25 @@ class Plan:
                 whole(name, getattr(self, name))
         if self.target is not None:
             number("target", self.target)
-        if self.bounds is not None:
-            pair = isinstance(self.bounds, tuple | list) and len(self.bounds) == 2
-            if not pair or not float(self.bounds[0]) < float(self.bounds[1]):
-                raise ValueError(f"bounds must be two numbers, low < high, but got {self.bounds}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """How a run stood before the check that it made only because it was stopping."""
+
+    champion: Champion
+    evaluations: int
+    failures: int
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run:
     """An evolution run so far.
 
-    `net` is the champion and `score` its mean on `seeds`, which leans high, since it was chosen
-    on them. `test_score` comes from seeds that chose nothing, once the run stops. `stop` is
-    "target", "generations", "evaluations", "patience", or None while there is more to do.
+    `net` is the champion and `score` its mean on `seeds`, which is biased upward, since it was
+    chosen on them. `test_score` comes from seeds that chose nothing, once the run stops; it stays
+    None if the champion was chosen on rows of data. `stop` is "target", "generations",
+    "evaluations", "patience", or None while there is more to do.
     `evaluations` counts the fitness's calls on a net, and `failures` those that were forgiven.
     """
 
@@ -63,8 +70,13 @@ class Run:
     engine: str
     plan: Plan
     state: Any  # the strategy's
-    anatomy: Anatomy  # of the next generation
-    tally: Array | None = None
+    anatomy: Anatomy  # of the net that it began with
+    scaled: Anatomy  # the same, behind any scaling that the search has learned
+    tally: Array | None = None  # the observations' packed moments
+    span: float | None = None  # of the strategy's first generation, by which it fits the bounds
+    contender: Champion | None = None  # the best net since the last check, with its one score
+    credit: int = 0  # for checks
+    standing: Standing | None = None
     improved: int = 0  # the generation in which the score last rose
     next_trial: int = 0  # the evaluations from which the target may be confirmed again
     helpers: list[str]  # which of judge and refine it has
@@ -86,8 +98,9 @@ class Run:
 
     def __repr__(self) -> str:
         tested = "" if self.test_score is None else f", test score {self.test_score:.4g}"
+        failed = f" ({self.failures:,} failed)" if self.failures else ""
         state = f"stopped by {self.stop}" if self.stop else "unfinished"
         return (
             f"Evolution of {self.net.anatomy}, generation {self.generation}, "
-            f"{self.evaluations:,} evaluations, score {self.score:.4g}{tested} ({state})"
+            f"{self.evaluations:,} evaluations{failed}, score {self.score:.4g}{tested} ({state})"
         )

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from organisms.engine import blas
 from organisms.evolution.fitness import Fitness, FitnessLike, Single, WrongReturn, as_fitness
 from organisms.evolution.remote_errors import caught, reraised
+from organisms.evolution.reports import Report, listening, tell
 from organisms.network import Net, as_population, checked
 from organisms.watching import attach
 from organisms.worlds.outcome import Outcome
@@ -21,7 +23,11 @@ from quarks.checks import limited, whole
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Played = tuple[Outcome, int]  # and how many of its scores are failures
+
+class Played(NamedTuple):
+    outcome: Outcome
+    failures: int
+    reports: list[Report]
 
 
 def evaluate(
@@ -37,7 +43,9 @@ def evaluate(
         raise ValueError(f"seeds must list at least one seed, as in range(10), but got {seeds!r}.")
     limited(len(population) * limited(len(seeds), "seeds"), "scores at once")
     scorer = Scorer(as_fitness(fitness).fitted(population), executor)
-    means = mean(scorer.scores(population, [whole("A seed", seed, 0) for seed in seeds]))
+    outcome, seen = scorer.play(population, [whole("A seed", seed, 0) for seed in seeds])
+    tell(population.anatomy, seen, scorer.on_data)
+    means = mean(np.ascontiguousarray(outcome.score))
     return means if nets.is_population else float(means[0])
 
 
@@ -58,19 +66,25 @@ class Scorer:
     forgiving: bool = False
     evaluations: int = 0
     failures: int = 0
+    on_data: bool = False  # whether any score has come from rows of data
+    strayed: bool = False
 
     def scores(self, nets: Net, seeds: Sequence[int]) -> Array:
-        return np.ascontiguousarray(self.play(nets, seeds).score)
+        return np.ascontiguousarray(self.play(nets, seeds)[0].score)
 
-    def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:
+    def play(self, nets: Net, seeds: Sequence[int]) -> tuple[Outcome, list[Array]]:
+        """The outcome, and any packed moments of what the nets saw."""
         workers = getattr(self.executor, "_max_workers", 4) if self.executor else 0
-        grain = self.fitness.grain(len(nets) * len(seeds), workers)
+        total = len(nets) * len(seeds)
+        grain = self.fitness.grain(total, workers) if self.fitness.split else total
         # Here too, since only the thread that limited BLAS can lift the limit.
         with blas.one_thread() if self.executor else nullcontext():
-            outcome, failures = self._in_chunks(nets, seeds, grain)
-        self.evaluations += len(nets) * len(seeds)
+            outcome, failures, reports = self._in_chunks(nets, seeds, grain)
+        self.evaluations += total
         self.failures += failures
-        return outcome
+        self.on_data |= any(report.on_data for report in reports)
+        self.strayed |= any(report.strayed for report in reports)
+        return outcome, [rows for report in reports for rows in report.moments]
 
     def _in_chunks(self, nets: Net, seeds: Sequence[int], grain: int) -> Played:
         rows = len(nets) if self.fitness.relative else min(len(nets), grain)
@@ -92,7 +106,8 @@ class Scorer:
             for future in filter(None, futures):
                 future.cancel()
         across = len(range(0, len(seeds), columns))
-        return _join([outcome for outcome, _ in played], across), sum(n for _, n in played)
+        outcomes, failures, reports = zip(*played, strict=True)
+        return Played(_join(outcomes, across), sum(failures), [*chain.from_iterable(reports)])
 
     def _result(self, future: Any, nets: Net, seeds: Sequence[int]) -> Played:
         try:
@@ -105,27 +120,31 @@ class Scorer:
         except WrongReturn:
             raise
         except Exception as error:
-            if hasattr(error, "seed"):  # the very call is known
+            if hasattr(error, "seed") and not self.forgiving:  # the very call is known
                 raise
             several = len(seeds) > 1 or (len(nets) > 1 and not self.fitness.relative)
             if several and (self.forgiving or isinstance(error, TimeoutError)):
                 return self._in_chunks(nets, seeds, grain=1)  # to find out who is to blame
             if self.forgiving:
-                return Outcome.of(np.full((len(nets), 1), np.nan)), len(nets)
+                return Played(Outcome.of(np.full((len(nets), 1), np.nan)), len(nets), [])
             attach(error, net=nets[0] if len(nets) == 1 else nets, seed=seeds[0])
             raise
 
 
 def _play(fitness: Fitness, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
-    if fitness.engine == "compiled":
-        return fitness.play(nets, seeds), 0
-    with blas.one_thread():
+    limit = nullcontext() if fitness.engine == "compiled" else blas.one_thread()
+    with limit, listening(nets.anatomy) as report:
         if isinstance(fitness, Single):
-            return _one_by_one(fitness, nets, seeds, forgiving)
-        return fitness.play(nets, seeds), 0
+            outcome, failures = _one_by_one(fitness, nets, seeds, forgiving)
+        else:
+            outcome, failures = fitness.play(nets, seeds), 0
+        fitness.report(nets, outcome)
+    return Played(outcome, failures, [report])
 
 
-def _one_by_one(fitness: Single, nets: Net, seeds: Sequence[int], forgiving: bool) -> Played:
+def _one_by_one(
+    fitness: Single, nets: Net, seeds: Sequence[int], forgiving: bool
+) -> tuple[Outcome, int]:
     scores, failures = np.full((len(nets), len(seeds)), np.nan), 0
     for row, net in enumerate(nets):
         for column, seed in enumerate(seeds):
@@ -139,7 +158,7 @@ def _one_by_one(fitness: Single, nets: Net, seeds: Sequence[int], forgiving: boo
     return Outcome.of(scores), failures
 
 
-def _join(parts: list[Outcome], across: int) -> Outcome:
+def _join(parts: Sequence[Outcome], across: int) -> Outcome:
     """The chunks, which come `across` to a band of nets, as one."""
     bands = [parts[first : first + across] for first in range(0, len(parts), across)]
     return Outcome.joined([Outcome.joined(band, axis=1) for band in bands], axis=0)

@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from organisms.evolution.arena import Arena, Refine
+from organisms.evolution.bounds import Bounds, checked_bounds, within
 from organisms.evolution.champions import Champion, scores_of
+from organisms.evolution.checks import PRICE, kept_count
+from organisms.evolution.encoding import Encoding, begun, first_generation, rescaling, span_of
 from organisms.evolution.fitness import FitnessLike, as_fitness
-from organisms.evolution.generations import Arena, Refine, generations, look_ahead, within
+from organisms.evolution.generations import generations, look_ahead
 from organisms.evolution.run import Plan, Run
+from organisms.evolution.scaling import folded
 from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import Strategy, genetic
 from organisms.network import Net, checked
 from organisms.watching import Watch, finish, settings_for
-from organisms.worlds.moments import with_scaling
 from quarks import derive, split
 from quarks.checks import whole
 
@@ -35,7 +39,7 @@ def evolve(
     target: float | None = None,
     evaluations: int | None = None,
     patience: int | None = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     judge: FitnessLike | None = None,
     refine: Refine | None = None,
     on_error: str = "raise",
@@ -46,9 +50,10 @@ def evolve(
 
     The strategy is `genetic()` unless given. The run stops after `generations` (100, unless
     `evaluations` caps it instead), once fresh seeds confirm `target`, or after `patience`
-    generations without a better champion. All weights stay within `bounds`, `(low, high)`.
-    A `judge` is a second fitness that alone picks the champion. `refine(nets, seed)` improves
-    each generation before it is scored. With `on_error="worst"`, a failing call ranks last.
+    generations without a better champion. All weights stay within `bounds`, `(low, high)`, each
+    one number or one for each weight. A `judge` is a second fitness that alone picks the
+    champion. `refine(nets, seed)` improves each generation before it is scored. With
+    `on_error="worst"`, a failing call ranks last.
     """
     return finish(*_begin(**{k: v for k, v in locals().items() if k != "watch"}), watch)
 
@@ -77,25 +82,23 @@ def resume_evolution(
     scorer = as_fitness(fitness)
     if scorer.engine == "auto":  # the engines differ in their last bits
         scorer = replace(scorer, engine=engine or run.engine, must_compile=engine == "compiled")
-    anatomy = with_scaling(run.anatomy) if scorer.normalize else run.anatomy
-    start = Net(anatomy, run.net.weights)
-    arena = _arena(start, scorer, judge, refine, plan, executor)
+    arena = _arena(run.net, scorer, judge, refine, plan, executor)
     fingerprint = arena.fitness.fitness.fingerprint()
     if run.fingerprint not in (None, fingerprint):
         warnings.warn("The data differs from what this run evolved on.", stacklevel=3)
 
     solved = run.stop == "target" and plan.target == run.plan.target
+    before = run
     run = replace(
         run,
         plan=plan,
-        anatomy=anatomy,
         engine=arena.fitness.fitness.engine,
         helpers=helpers,
         fingerprint=fingerprint,
         stop="target" if solved else None,
         test_score=None,
     )
-    run = look_ahead(_rejudged(run, arena), arena)[0]
+    run = look_ahead(_refitted(_folded(_rejudged(run, arena), arena), before), arena)[0]
     return finish(run, generations(run, arena), watch)
 
 
@@ -107,14 +110,14 @@ def _begin(
     if settings["generations"] is None and settings["evaluations"] is None:
         settings["generations"] = 100
     settings["strategy"] = settings["strategy"] or genetic()
+    settings["bounds"] = checked_bounds(settings["bounds"], len(net.weights))
     plan = Plan(**settings)
-    anatomy = with_scaling(net.anatomy) if as_fitness(fitness).normalize else net.anatomy
-    net = Net(anatomy, within(plan, net.weights))
-    state = plan.strategy.init(net.weights, seed=derive(plan.seed, "strategy"))
+    net = Net(net.anatomy, within(plan.bounds, net.weights))
+    drawn = first_generation(plan, net)
     arena = _arena(net, fitness, judge, refine, plan, executor)
-    seeds = _kept_seeds(plan, arena)
+    seeds = _kept_seeds(plan, arena, len(drawn))
     if plan.evaluations is not None:
-        least = len(plan.strategy.ask(state)[0]) + 3 * len(seeds)
+        least = len(drawn) + 3 * len(seeds)
         whole(
             "To pay for one generation and its champion checks, evaluations",
             plan.evaluations,
@@ -125,12 +128,14 @@ def _begin(
         seeds=seeds,
         engine=arena.fitness.fitness.engine,
         plan=plan,
-        state=state,
-        anatomy=anatomy,
+        state=None,
+        anatomy=net.anatomy,
+        scaled=net.anatomy,
+        span=None if plan.bounds is None else span_of(drawn),
         helpers=_helpers(judge, refine),
         fingerprint=arena.fitness.fitness.fingerprint(),
     )
-    run = arena.counted(run)
+    run = begun(arena.counted(run, -PRICE))
     return run, generations(run, arena)
 
 
@@ -155,9 +160,8 @@ def _helpers(judge: Any, refine: Any) -> list[str]:
     return [name for name, given in (("judge", judge), ("refine", refine)) if given is not None]
 
 
-def _kept_seeds(plan: Plan, arena: Arena) -> list[int]:
-    judge = arena.judge.fitness
-    return split(derive(plan.seed, "kept"), 1 if judge.deterministic else judge.samples()[0])
+def _kept_seeds(plan: Plan, arena: Arena, population: int) -> list[int]:
+    return split(derive(plan.seed, "kept"), kept_count(arena.judge.fitness, population))
 
 
 def _changed(run: Run, changes: dict[str, Any]) -> Plan:
@@ -166,6 +170,8 @@ def _changed(run: Run, changes: dict[str, Any]) -> Plan:
         raise TypeError(f"resume cannot change {unknown.pop()!r}, only {', '.join(allowed)}.")
     if (more := changes.pop("generations", None)) is not None:
         changes["generations"] = run.generation + whole("generations", more)
+    if "bounds" in changes:
+        changes["bounds"] = checked_bounds(changes["bounds"], len(run.net.weights))
     old, new = run.plan.strategy, changes.get("strategy", run.plan.strategy)
     for before, after in ((old, new), [getattr(s, "optimizer", None) for s in (old, new)]):
         if type(before) is not type(after):
@@ -181,17 +187,39 @@ def _changed(run: Run, changes: dict[str, Any]) -> Plan:
 
 def _rejudged(run: Run, arena: Arena) -> Run:
     """Score the champion again. If that gives another score, the fitness has changed."""
-    seeds, net = _kept_seeds(run.plan, arena), run.net
-    net = Net(net.anatomy, within(run.plan, net.weights))
-    scores = scores_of(net, judge := replace(arena.judge), seeds)
-    same = (net, seeds) == (run.net, run.seeds)
-    if same and np.allclose(scores, run.champion.scores, rtol=1e-5, atol=0, equal_nan=True):
+    net, judge = Net(run.net.anatomy, within(run.plan.bounds, run.net.weights)), arena.judge
+    scores = None
+    if (len(run.seeds) == 1) == judge.fitness.deterministic:
+        scores = scores_of(net, judge, run.seeds)
+        alike = np.allclose(scores, run.champion.scores, rtol=1e-5, atol=0, equal_nan=True)
+        if alike and net == run.net:
+            arena.counted(run)  # and not charged: an unbroken run would not have asked
+            return run
+    seeds = _kept_seeds(run.plan, arena, len(run.plan.strategy.ask(run.state)[0]))
+    if scores is None or seeds != run.seeds:
+        scores = scores_of(net, judge, seeds)
+    run = replace(run, champion=Champion(net, scores), seeds=seeds, contender=None, standing=None)
+    return arena.counted(replace(run, improved=run.generation, stop=None), -PRICE)
+
+
+def _folded(run: Run, arena: Arena) -> Run:
+    """A champion from a file of format 1 may still have its scaling in a layer."""
+    net = folded(run.net, run.anatomy)
+    if net is None or net is run.net or (within(run.plan.bounds, net.weights) != net.weights).any():
         return run
-    return replace(
-        run,
-        champion=Champion(net, scores),
-        seeds=seeds,
-        evaluations=run.evaluations + judge.evaluations,
-        improved=run.generation,
-        stop=None,
+    return replace(run, champion=Champion(net, scores_of(net, replace(arena.judge), run.seeds)))
+
+
+def _refitted(run: Run, before: Run) -> Run:
+    """Other bounds give the strategy's vectors another meaning, so it begins anew."""
+    old, new = before.plan.bounds, run.plan.bounds
+    same = old is new or (
+        old and new and all(np.all(a == b) for a, b in zip(old, new, strict=True))
     )
+    if same and (new is None or run.span is not None):
+        return run
+    run = replace(run, span=span_of(first_generation(run.plan, run.net)))
+    box = Encoding.of(run).box
+    if same and box and (box.zoom == 1).all():  # format 1 had no span
+        return run
+    return begun(rescaling(replace(run, contender=None, standing=None)))

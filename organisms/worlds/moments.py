@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from molecules import Normalize, normalize
-from organisms.network import Anatomy
 from quarks import Array
 
 
@@ -40,14 +38,3 @@ def count_in(steps: Any, mean: Any, squares: Any, x: Any) -> tuple[Any, Any]:
     """Welford's update, where `steps` already counts `x`."""
     moved = mean + (x - mean) / steps
     return moved, squares + (x - mean) * (x - moved)
-
-
-def with_scaling(anatomy: Anatomy, moments: Moments | None = None) -> Anatomy:
-    """The same net behind a normalize layer: the moments', or else one that changes nothing."""
-    scaled = isinstance(anatomy.layers[0], Normalize)
-    if moments is None or not moments.steps:
-        nothing = normalize(np.zeros(anatomy.inputs), 1)
-        return anatomy if scaled else Anatomy(anatomy.inputs, (nothing, *anatomy.layers))
-    spread = np.sqrt(moments.squares / moments.steps)
-    layer = normalize(moments.mean, np.where(spread > 1e-9, spread, 0))
-    return Anatomy(anatomy.inputs, (layer, *anatomy.layers[scaled:]))

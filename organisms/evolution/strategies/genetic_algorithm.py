@@ -24,6 +24,8 @@ class Genetic(Search):
     crossover: Operator | None
     mutate: Operator | None
 
+    keeps_candidates = True  # with no centre to drift beyond a bound, it is best served by clipping
+
     def sample(self, state: State, seed: int) -> Array:
         centre = state["centre"]
         brood = np.empty((self.size(len(centre)), len(centre)), centre.dtype)

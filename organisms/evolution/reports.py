@@ -1,0 +1,49 @@
+"""What a fitness tells the search besides its scores.
+
+A user's function may wrap one of ours and return only a number. So the report does not travel with
+the score: it goes to whoever is listening, in this thread or worker.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from organisms.network import Anatomy
+from quarks import Array
+
+
+@dataclass
+class Report:
+    moments: list[Array] = field(default_factory=list)  # packed, a row for each score
+    on_data: bool = False
+    strayed: bool = False  # moments were asked for, but not of the net that was being scored
+
+
+_listener: ContextVar[tuple[Anatomy, Report] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(anatomy: Anatomy) -> Iterator[Report]:
+    token = _listener.set((anatomy, report := Report()))
+    try:
+        yield report
+    finally:
+        _listener.reset(token)
+
+
+def stray() -> None:
+    """Moments were asked for where none can be had."""
+    if listener := _listener.get():
+        listener[1].strayed = True
+
+
+def tell(anatomy: Anatomy, moments: Sequence[Array], on_data: bool) -> None:
+    if (listener := _listener.get()) is None:
+        return
+    expected, report = listener
+    report.on_data |= on_data
+    if moments and anatomy != expected:
+        stray()
+    else:
+        report.moments += moments
