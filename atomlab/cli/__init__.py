@@ -20,6 +20,7 @@ from atomlab.cli import (
     show_command,
     train_command,
 )
+from atomlab.cli.blame import blaming, plain_warnings
 from atomlab.messages import say
 
 COMMANDS = {
@@ -43,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal cannot spell
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        COMMANDS[args.command].execute(args)
+        with plain_warnings(), blaming():
+            COMMANDS[args.command].execute(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `atomlab predict ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

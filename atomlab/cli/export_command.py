@@ -7,7 +7,6 @@ examples:
 """
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from atomlab.exporting import export
 from atomlab.exporting.actions import AnyTask
 from atomlab.exporting.blueprint import safe_input_dtype
 from atomlab.files import load, load_notes
+from atomlab.messages import say
 from atomlab.monitoring import NET
 from organisms import Run, Training
 
@@ -60,5 +60,5 @@ def _task(notes: dict[str, Any], given: str | None) -> AnyTask | None:
     try:
         return task_names.noted_task(notes, None)
     except (ValueError, ImportError) as error:  # the net itself is whole without its task
-        print(f"atomlab: actions are described in general only. {error}", file=sys.stderr)
+        say(f"actions are described in general only. {error}")
         return str(notes["task"])

@@ -9,8 +9,6 @@ import argparse
 import io
 import os
 import re
-import sys
-import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +19,7 @@ import numpy as np
 from atomlab import plot, tables
 from atomlab.cli import options, task_names
 from atomlab.files.disk import write_atomically
+from atomlab.messages import say
 from atomlab.plot.canvas import offscreen
 from organisms import Net, Run
 
@@ -40,22 +39,21 @@ def execute(args: argparse.Namespace) -> None:
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # or pygame looks for a screen
         os.environ.setdefault(driver, "dummy")
     run, notes = options.saved_run(args.folder)
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _remark(message)
-        task = _task(run, notes, args.task)
-        pictures: Pictures = {"curves": partial(plot.curves, run)} if run.history else {}
-        if "table" in notes:
-            _, inputs, outputs = tables.for_export(run.net, notes)
-            names = {"inputs": _bare(inputs), "outputs": outputs}
-            pictures["diagram"] = partial(plot.diagram, run.net, **names)
-            pictures |= _of_table(run.net, notes, args.data)
-        elif not run.net.is_population:
-            pictures["diagram"] = partial(plot.diagram, run.net)
-        for name, draw in pictures.items():
-            print(_saved(draw, args.folder / f"{name}.png"), flush=True)
-        if task is not None:
-            path = args.folder / "episode.gif"
-            print(plot.gif(run.net, task, path, seed=args.seed, steps=args.steps))
+    task = _task(run, notes, args.task)
+    if task is not None:
+        task.check_net(run.net)
+    pictures: Pictures = {"curves": partial(plot.curves, run)} if run.history else {}
+    if "table" in notes:
+        _, inputs, outputs = tables.for_export(run.net, notes)
+        pictures["diagram"] = partial(plot.diagram, run.net, inputs=_bare(inputs), outputs=outputs)
+        pictures |= _of_table(run.net, notes, args.data)
+    elif not run.net.is_population:
+        pictures["diagram"] = partial(plot.diagram, run.net, task=task)
+    for name, draw in pictures.items():
+        print(_saved(draw, args.folder / f"{name}.png"), flush=True)
+    if task is not None:
+        path = args.folder / "episode.gif"
+        print(plot.gif(run.net, task, path, seed=args.seed, steps=args.steps))
 
 
 def _task(run: Any, notes: dict[str, Any], given: str | None) -> Any:
@@ -67,7 +65,7 @@ def _task(run: Any, notes: dict[str, Any], given: str | None) -> Any:
     except (ValueError, ImportError) as error:
         if given is not None:
             raise
-        _remark(f"No GIF. {error}")
+        say(f"No GIF. {error}")
         return None
 
 
@@ -79,7 +77,7 @@ def _of_table(net: Net, notes: dict[str, Any], path: Path | None) -> Pictures:
     except (OSError, ValueError, ImportError) as error:
         if path is not None:
             raise
-        _remark(f"No pictures of the data. {error}")
+        say(f"No pictures of the data. {error}")
         return {}
     x, y, classes = data.x_test, data.y_test, data.classes
     if classes is None:
@@ -105,7 +103,3 @@ def _saved(draw: Callable[..., object], path: Path) -> Path:
     figure.savefig(file, format="png", dpi=200, bbox_inches="tight")
     write_atomically(path, file.getvalue())
     return path
-
-
-def _remark(message: object) -> None:
-    print("atomlab:", *str(message).split(), file=sys.stderr)

@@ -1,26 +1,26 @@
 """From a task's name on the command line to the task."""
 
+import inspect
 import re
 import runpy
 import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 from atomlab import tasks
-from atomlab.gym import GymTask, from_gym
-from organisms import Task
-from organisms.worlds.rehearsal import check_task
+from atomlab.cli.blame import blaming
+from atomlab.gym import from_gym
+from organisms.worlds.world import World
 
 HELP = "a built-in task (see `atomlab list`), a Gymnasium id, or file.py:name"
 
 
-def find_task(text: str) -> Task | GymTask:
+def find_task(text: str) -> World:
     file, _, name = text.rpartition(":")
     if file.endswith(".py"):
         return _from_file(Path(file), name)
+    if text.endswith(".py"):
+        raise ValueError(f"Name the task in that file too, as in {text}:task.")
     if re.search(r"-v\d+$", text):
         return from_gym(text)
     if text.lower() not in tasks.names():
@@ -31,7 +31,7 @@ def find_task(text: str) -> Task | GymTask:
     return tasks.get(text.lower())
 
 
-def noted_task(notes: dict[str, Any], given: str | None) -> Task | GymTask:
+def noted_task(notes: dict[str, Any], given: str | None) -> World:
     """The task of a saved run. Only the user, never a file, may name code to run."""
     noted = notes.get("task")
     if given is None and not isinstance(noted, str):
@@ -44,36 +44,39 @@ def noted_task(notes: dict[str, Any], given: str | None) -> Task | GymTask:
     return find_task(given or str(noted))
 
 
-def _from_file(file: Path, name: str) -> Task | GymTask:
+def _from_file(file: Path, name: str) -> World:
     if not file.is_file():
         raise FileNotFoundError(f"There is no file at {file}.")
     sys.path.insert(0, str(file.resolve().parent))  # as `python file.py` would
-    with _blaming(file):
+    with blaming(file):
         names = runpy.run_path(str(file), run_name="atomlab_task")
-        found = names.get(name)
+    if callable(found := names.get(name)):
+        _refuse_bare(found, file, name)
+    with blaming(file):
         made = found() if callable(found) else found
-        if isinstance(made, Task):
-            check_task(made)
-    if isinstance(made, Task | GymTask):
-        return made
-    if callable(found) and hasattr(made, "action_space"):
-        cast(Any, made).close()
-        return from_gym(found)
-    there = ", ".join(key for key, value in names.items() if isinstance(value, Task | GymTask))
+        if callable(found) and hasattr(made, "action_space"):
+            cast(Any, made).close()
+            made = from_gym(found)
+        if isinstance(made, World):
+            made.check()
+            return made
+    there = ", ".join(key for key, value in names.items() if isinstance(value, World))
     raise ValueError(
-        f"{file}:{name} must be a Task, or a function that makes one or a Gymnasium environment, "
-        f"but is {'missing' if found is None else repr(found)}. Tasks there: {there or 'none'}."
+        f"{file}:{name} must be a task, from episodic, Task or from_gym, or a function that makes "
+        f"a task or a Gymnasium environment, but is {repr(made) if name in names else 'missing'}. "
+        f"Tasks there: {there or 'none'}."
     )
 
 
-@contextmanager
-def _blaming(file: Path) -> Iterator[None]:
-    """Whatever goes wrong in the user's code becomes one line that says where."""
+def _refuse_bare(function: Any, file: Path, name: str) -> None:
+    """One that needs arguments makes no task. Most likely it is the game itself."""
     try:
-        yield
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-        notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
-        where = f"{file}{lines[-1] if lines else ''}"
-        raise ValueError(f"{where}: {type(error).__name__}: {error}{notes}") from error
+        inspect.signature(function).bind()
+    except TypeError:
+        code = getattr(function, "__code__", None)
+        where = f"{code.co_filename}, line {code.co_firstlineno}" if code else file
+        raise ValueError(
+            f"{where}: {name}{inspect.signature(function)} is not a task yet. If it plays a game, "
+            f"add task = episodic({name}, inputs=..., outputs=...), with episodic from organisms, "
+            f"and name {file}:task."
+        ) from None

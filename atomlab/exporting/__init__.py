@@ -29,10 +29,10 @@ def export(
 ) -> None:
     """Write `net`, with its scaling and memory, as ONNX (`.onnx`) or as a C99 header (`.h`).
 
-    The file lists the names, and says how outputs become actions in `task`. Its inputs are
-    float32, or float64 for a float64 net and for inputs that float32 would blur, such as
-    timestamps; `input_dtype` decides otherwise. `name` starts every identifier in a header, and
-    is by default made from the file's name.
+    The file lists the names, by default the task's, and says how outputs become actions in
+    `task`. Its inputs are float32, or float64 for a float64 net and for inputs that float32 would
+    blur, such as timestamps; `input_dtype` decides otherwise. `name` starts every identifier in a
+    header, and is by default made from the file's name.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(

@@ -3,9 +3,11 @@
 import math
 
 from atomlab.gym import GymTask
-from organisms import Net, Task
+from atomlab.gym.spaces import Choice, Choices, Switches
+from organisms import Net
+from organisms.worlds.world import World
 
-AnyTask = Task | GymTask | str  # a string names a task that is not at hand
+AnyTask = World | str  # a string names a task that is not at hand
 
 _LARGEST = "the index of the largest output (the first, in a tie)"
 
@@ -16,25 +18,37 @@ def describe_actions(task: AnyTask, net: Net) -> list[str]:
             f"A discrete action is {_LARGEST}.",
             "A continuous one is (high + low) / 2 + (high - low) / 2 * clip(output[i], -1, 1).",
         ]
-    if not isinstance(task, Task | GymTask):
-        raise TypeError(f"task must be a Task, or come from from_gym, but got {task!r}.")
+    if not isinstance(task, World):
+        raise TypeError(
+            f"task must be a Task, or come from episodic or from_gym, but got {task!r}."
+        )
     if (task.inputs, task.outputs) != (net.inputs, net.outputs):
         raise ValueError(
             f"{task.name} needs {task.inputs} inputs and {task.outputs} outputs, "
             f"but this is a {net.anatomy} net. Name the task that it was evolved for."
         )
-    if isinstance(task, Task):
-        bounds, start = task.bounds, 0
-    elif hasattr(space := task.action_space, "n"):
-        bounds, start = None, int(space.start)
-    else:
-        bounds = list(zip(space.low.flat, space.high.flat, strict=True))
-    if bounds is None:
-        return [f"action = {f'{start} + ' if start else ''}{_LARGEST}"]
+    match task.actions if isinstance(task, GymTask) else None:
+        case Choice(space):
+            return [f"action = {_from(space.start)}{_LARGEST}"]
+        case Choices(space):
+            runs = zip(space.nvec.flat, space.nvec.cumsum(), space.start.flat, strict=True)
+            return [
+                f"action[{index}] = {_from(start)}the index of the largest among "
+                f"output[{end - size}] to output[{end - 1}], counted from 0 (the first, in a tie)"
+                for index, (size, end, start) in enumerate(runs)
+            ]
+        case Switches():
+            return [f"action[{n}] = 1 if output[{n}] > 0, else 0" for n in range(task.outputs)]
+    if task.bounds is None:
+        return [f"action = {_LARGEST}"]
     return [
         f"action[{index}] = {_continuous(f'output[{index}]', float(low), float(high))}"
-        for index, (low, high) in enumerate(bounds)
+        for index, (low, high) in enumerate(task.bounds)
     ]
+
+
+def _from(start: int) -> str:
+    return f"{start} + " if start else ""
 
 
 def _continuous(output: str, low: float, high: float) -> str:

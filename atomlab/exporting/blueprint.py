@@ -13,6 +13,7 @@ from atomlab.exporting.actions import AnyTask, describe_actions
 from atoms.activations import ACTIVATIONS, is_built_in
 from molecules import Dense, Dropout, Normalize, Radial, Recurrent
 from organisms import Net
+from organisms.worlds.world import World
 from quarks import Array
 
 _LAYERS = (Dense, Recurrent, Radial, Normalize, Dropout)
@@ -48,6 +49,9 @@ def draw_up(
     if input_dtype is not None and np.dtype(input_dtype) not in (np.float32, np.float64):
         raise ValueError(f"input_dtype must be float32 or float64, but got {input_dtype!r}.")
     actions = [] if task is None else describe_actions(task, net)
+    if isinstance(task, World):
+        input_names = task.input_names if input_names is None else input_names
+        output_names = task.action_names if output_names is None else output_names
     return Blueprint(
         net,
         file.name,

@@ -13,23 +13,26 @@ from atomlab.plot.canvas import (
     INK,
     ORANGE,
     PALE,
+    PLAIN,
     RED,
     Axes,
     label_axes,
     matplotlib,
+    names_for,
+    shortened,
 )
-from atomlab.plot.replays import Replay
 from atomlab.tasks import acrobot, cannon, cartpole, double_pole, mountaincar, pendulum, sweepers
-from organisms import Task
+from organisms.worlds.outcome import Episode
+from organisms.worlds.world import World
 from quarks import Array
 
 Moment = Callable[[Any], object]
-Scene = Callable[[Axes, Replay], Moment]
+Scene = Callable[[Axes, Episode], Moment]
 
 _LANES = 8  # the most observations that traces shows
 
 
-def staging(task: Task) -> tuple[Scene, float, int]:
+def staging(task: World) -> tuple[Scene, float, int]:
     """A task's scene, the seconds that a step takes on screen, and its most frames for a step.
 
     Tasks are known by their `step`, which a copy keeps and a stranger of the same name lacks.
@@ -47,41 +50,49 @@ def staging(task: Task) -> tuple[Scene, float, int]:
         sweepers.step: (_sweepers, 1 / 90, 1),
         cannon.step: (_cannon, 0.8, 16),
     }
-    return next((own for step, own in built_in.items() if step is task.step), (traces, 0.05, 1))
+    plain = partial(traces, names=names_for("names", task.input_names, task.inputs, "input {}"))
+    own = (staged for step, staged in built_in.items() if step is getattr(task, "step", None))
+    return next(own, (plain, 0.05, 1))
 
 
-def traces(ax: Axes, replay: Replay) -> Moment:
+def traces(ax: Axes, episode: Episode, names: list[str]) -> Moment:
     """For a world that we cannot draw: each observation in a lane, scaled to its own range."""
-    seen = np.ma.masked_invalid(np.array(replay.seen)[:, :_LANES])
+    seen = np.ma.masked_invalid(episode.observations[:, :_LANES])
     low, high = seen.min(axis=0), seen.max(axis=0)
     lanes = np.arange(seen.shape[1])
     heights = 0.75 * (seen - (low + high) / 2) / np.where(high > low, high - low, 1) - lanes
-    ax.set_position((0.25, 0.14, 0.7, 0.74))
+    width = ax.figure.get_figwidth()
+    ax.set_position((0.27, 0.16, 0.68, ax.get_position().y1 - 0.17))
     ax.plot(heights, color=PALE, lw=1)
     ranges = zip(low.filled(np.nan), high.filled(np.nan), strict=True)
-    names = [f"input {n}\n{a:.3g} to {b:.3g}" for n, (a, b) in enumerate(ranges)]
-    ax.set_yticks(-lanes, names, size=8)
+    labels = [f"{shortened(names[n], 14)}\n{a:.3g} to {b:.3g}" for n, (a, b) in enumerate(ranges)]
+    ax.set_yticks(-lanes, labels, size=8 if width > 4 else 6, **PLAIN)
     ax.xaxis.get_major_locator().set_params(integer=True)
     label_axes(ax, "step", "")
-    return lambda t: ax.plot(heights[: t + 1], "-o", color=BLUE, lw=1.5, ms=4, markevery=[t])
+    return lambda t: ax.plot(heights[: t + 1], "-o", color=BLUE, lw=1.5, ms=4, markevery=[-1])
 
 
-def photos(ax: Axes, replay: Replay) -> Moment:
-    height, width = replay.photos[0].shape[:2]
+def photos(ax: Axes, episode: Episode) -> Moment:
+    height, width = episode.frames[0].shape[:2]
     _stage(ax, (-0.5, width - 0.5), (height - 0.5, -0.5))
-    return lambda t: ax.imshow(replay.photos[t], interpolation_stage="data")
+
+    def moment(t: int) -> None:
+        taken = [photo for photo in episode.frames[: t + 1] if photo is not None]
+        ax.imshow(taken[-1], interpolation_stage="data")
+
+    return moment
 
 
-def _cart(ax: Axes, replay: Replay, lengths: tuple[float, ...]) -> Moment:
+def _cart(ax: Axes, episode: Episode, lengths: tuple[float, ...]) -> Moment:
     """The view closes in on a cart that keeps to the middle of its track."""
-    reach = max(1.3, 0.5 + max(abs(state[0]) for state in replay.states))
+    reach = max(1.3, 0.5 + max(abs(state[0]) for state in episode.frames))
     _stage(ax, (-reach, reach), (-0.35, 1.15))
     ax.plot([-cartpole.TRACK, cartpole.TRACK], [-0.21] * 2, color=GREY, lw=2, marker=2, ms=12)
     for metres in np.arange(-2, 2.1, 0.5):
         ax.plot([metres] * 2, [-0.21, -0.26], color=GREY, lw=1)
 
     def moment(t: int) -> None:
-        x, angles = replay.states[t][0], replay.states[t][2::2]
+        x, angles = episode.frames[t][0], episode.frames[t][2::2]
         ax.fill(x + np.array([-0.22, 0.22, 0.22, -0.22]), [0, 0, -0.14, -0.14], color=BLUE)
         for wheel in (x - 0.13, x + 0.13):
             ax.add_patch(matplotlib("patches").Circle((wheel, -0.15), 0.05, color=INK))
@@ -92,11 +103,11 @@ def _cart(ax: Axes, replay: Replay, lengths: tuple[float, ...]) -> Moment:
     return moment
 
 
-def _acrobot(ax: Axes, replay: Replay) -> Moment:
+def _acrobot(ax: Axes, episode: Episode) -> Moment:
     _stage(ax, (-2.2, 2.2), (-2.2, 2.2))
     ax.axhline(1, color=GREEN, ls="--", lw=1)
     ax.text(-2.2, 1.08, "goal", color=GREEN)
-    upper, lower = np.array(replay.states).T[:2]
+    upper, lower = np.array(episode.frames).T[:2]
     elbows = -1j * np.exp(1j * upper)
     tips = elbows - 1j * np.exp(1j * (upper + lower))
 
@@ -108,11 +119,11 @@ def _acrobot(ax: Axes, replay: Replay) -> Moment:
     return moment
 
 
-def _pendulum(ax: Axes, replay: Replay) -> Moment:
+def _pendulum(ax: Axes, episode: Episode) -> Moment:
     _stage(ax, (-1.2, 1.2), (-1.2, 1.2))
     ax.add_patch(matplotlib("patches").Circle((0, 0), 1, fill=False, color=PALE))
     ax.plot([0, 0], [0, 1.18], color=GREEN, ls="--", lw=1)
-    tips = 1j * np.exp(1j * np.array(replay.states)[:, 0])
+    tips = 1j * np.exp(1j * np.array(episode.frames)[:, 0])
 
     def moment(t: int) -> None:
         _rod(ax, 0, tips[t], BLUE, 10)
@@ -121,7 +132,7 @@ def _pendulum(ax: Axes, replay: Replay) -> Moment:
     return moment
 
 
-def _mountain(ax: Axes, replay: Replay, flag: float) -> Moment:
+def _mountain(ax: Axes, episode: Episode, flag: float) -> Moment:
     def road(x: Any) -> Any:
         return x + 0.4j * np.sin(3 * x)
 
@@ -134,7 +145,7 @@ def _mountain(ax: Axes, replay: Replay, flag: float) -> Moment:
     body = np.array([-9 + 3j, 9 + 3j, 9 + 7j, 4 + 8j, 2 + 12j, -6 + 12j, -9 + 7j]) / 100
 
     def moment(t: int) -> None:
-        x = replay.states[t][0]
+        x = episode.frames[t][0]
         tilt = np.exp(1j * np.angle(road(x + 1e-3) - road(x)))
         _shape(ax, road(x) + tilt * body, BLUE)
         wheels = road(x) + tilt * np.array([-0.05 + 0.028j, 0.05 + 0.028j])
@@ -143,11 +154,11 @@ def _mountain(ax: Axes, replay: Replay, flag: float) -> Moment:
     return moment
 
 
-def _sweepers(ax: Axes, replay: Replay) -> Moment:
+def _sweepers(ax: Axes, episode: Episode) -> Moment:
     edge = sweepers.FIELD / 2
     _stage(ax, (-edge - 4, edge + 4), (-edge - 4, edge + 4))
     ax.fill([-edge, edge, edge, -edge], [-edge, -edge, edge, edge], color="#f4f4f4", ec=GREY)
-    states = np.array(replay.states)
+    states = np.array(episode.frames)
     path = states[:, :2].copy()
     path[1:][np.abs(np.diff(path, axis=0)).max(axis=1) > edge] = np.nan  # over the edge
     body = np.array([13j, -8 - 8j, -4j, 8 - 8j])
@@ -161,7 +172,7 @@ def _sweepers(ax: Axes, replay: Replay) -> Moment:
     return moment
 
 
-def _cannon(ax: Axes, replay: Replay) -> Moment:
+def _cannon(ax: Axes, episode: Episode) -> Moment:
     """A step is a whole shot, so here t also takes the values between steps."""
     far, reach = cannon.DISTANCE, cannon.FIELD / 2 + cannon.FLIGHT + 20
     _stage(ax, (-60, far + 60), (-reach, reach))
@@ -169,7 +180,7 @@ def _cannon(ax: Axes, replay: Replay) -> Moment:
 
     def moment(t: float) -> None:
         shot = max(0, int(np.ceil(t)) - 1)
-        (height, speed, _), (slope,), flown = replay.states[shot], replay.actions[shot], t - shot
+        (height, speed, _), (slope,), flown = episode.frames[shot], episode.actions[shot], t - shot
         ball, target = flown * far * (1 + 1j * slope), height + speed * cannon.FLIGHT * flown
         ax.plot([far, far], [height, target], color=ORANGE, lw=2, alpha=0.5)
         ax.plot(far, target, "o", mfc="white", mec=ORANGE, mew=3, ms=14)

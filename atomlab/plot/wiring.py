@@ -18,6 +18,7 @@ from atomlab.plot.canvas import (
 )
 from molecules import Dense, Radial, Recurrent
 from organisms import Net
+from organisms.worlds.world import World, checked_world
 from quarks import Array
 
 _ROWS, _COLUMNS = 16, 6  # past these, the middle is left out
@@ -47,14 +48,19 @@ def diagram(
     *,
     inputs: Iterable[Any] | None = None,
     outputs: Iterable[Any] | None = None,
+    task: World | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The net's layers: lines show weights, discs biases, and arcs a recurrent layer's loops.
 
-    `inputs` and `outputs` are names. A wide layer shows its first and last 8 neurons, and a deep
-    net its first and last layers. A layer of your own is drawn in grey.
+    `inputs` and `outputs` are names, by default those of `task`. A wide layer shows its first and
+    last 8 neurons, and a deep net its first and last layers. A layer of your own is drawn in grey.
     """
     columns = _columns(one_net(net, "diagram"))
+    if task is not None:
+        checked_world(task, "diagram").check_net(net)
+        inputs = task.input_names if inputs is None else inputs
+        outputs = task.action_names if outputs is None else outputs
     names = (
         names_for("inputs", inputs, net.inputs),
         names_for("outputs", outputs, net.outputs),

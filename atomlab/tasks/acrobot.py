@@ -51,4 +51,6 @@ TASK = Task(
     step=step,
     steps=500,
     target=-100.0,
+    input_names=("cos upper", "sin upper", "cos lower", "sin lower", "upper spin", "lower spin"),
+    action_names=("twist back", "rest", "twist forward"),
 )

@@ -44,4 +44,6 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=10,
+    input_names=("target height", "target speed"),
+    action_names=("slope",),
 )

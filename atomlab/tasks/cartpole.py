@@ -35,4 +35,6 @@ TASK = Task(
     step=step,
     steps=500,
     target=475.0,
+    input_names=("place", "speed", "angle", "spin"),
+    action_names=("left", "right"),
 )

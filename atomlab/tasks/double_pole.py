@@ -70,6 +70,8 @@ TASK = Task(
     steps=100_000,
     target=100_000.0,
     deterministic=True,
+    input_names=("place", "speed", "long angle", "long spin", "short angle", "short spin"),
+    action_names=("force",),
 )
 BLIND = replace(
     TASK,
@@ -80,6 +82,7 @@ BLIND = replace(
     step=blind_step,
     steps=1000,
     target=None,
+    input_names=("place", "long angle", "short angle"),
 )
 
 
@@ -89,10 +92,11 @@ def generalization(engine: str = "auto") -> Fitness:
     A net that does not last 100,000 steps from the usual start scores the share that it does
     last, which is below 1. A score of 200 counts as solved.
     """
-    endurance = rollout(replace(TASK, inputs=3, observe=observe_blind), engine=engine)
+    blind = replace(TASK, inputs=3, observe=observe_blind, input_names=BLIND.input_names)
+    endurance = rollout(blind, engine=engine)
     shares = (-0.9, -0.5, 0.0, 0.5, 0.9)
     grid = np.array(list(product(shares, repeat=4))) * (2.16, 1.35, 0.0628, 0.1501)
-    short = replace(TASK, inputs=3, observe=observe_blind, steps=1000)
+    short = replace(blind, steps=1000)
     trial = rollout(short, engine=engine)
 
     def judge(net: Net, seed: int) -> float:

@@ -43,6 +43,8 @@ TASK = Task(
     step=step,
     steps=200,
     target=-110.0,
+    input_names=("place", "speed"),
+    action_names=("left", "coast", "right"),
 )
 CONTINUOUS = replace(
     TASK,
@@ -52,4 +54,5 @@ CONTINUOUS = replace(
     step=continuous_step,
     steps=999,
     target=90.0,
+    action_names=("force",),
 )

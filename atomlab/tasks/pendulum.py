@@ -40,4 +40,6 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=200,
+    input_names=("cos angle", "sin angle", "spin"),
+    action_names=("torque",),
 )

@@ -57,7 +57,12 @@ def start(rng: np.random.Generator) -> State:
     return x, y, rng.uniform(-np.pi, np.pi), stream, *nearest(x, y, mines)[1:], *mines
 
 
-TASK = Task(
+class Sweepers(Task):
+    def needs_both_signs(self) -> bool:
+        return False  # a track never runs backwards
+
+
+TASK = Sweepers(
     name="sweepers",
     inputs=4,
     outputs=2,
@@ -66,4 +71,6 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=2000,
+    input_names=("mine east", "mine north", "facing east", "facing north"),
+    action_names=("left track", "right track"),
 )

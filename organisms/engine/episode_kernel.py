@@ -6,7 +6,7 @@ Lanes never mix, so a score does not depend on where, or beside whom, it was pla
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,39 @@ if TYPE_CHECKING:
     from organisms.worlds.task import Task
 
 
+class Trail(NamedTuple):
+    """Steps that a kernel took. Each field has a row for each number and a column for each step."""
+
+    state: Array
+    seen: Array
+    outputs: Array
+    reward: Array
+    done: Array
+    moved: Array
+
+
 def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, moments: bool) -> Array:
     """The packed outcome of each net's episode from each start, (P, S, K)."""
-    jobs = len(nets) * len(starts)
     records = np.empty((len(nets), len(starts), 2 + 2 * task.inputs * moments))
+    _run(kernel, task, nets, starts, records, depth=records.shape[-1], room=0)
+    return records
+
+
+def compiled_trail(kernel: Kernel, task: Task, nets: Net, starts: Array, most: int) -> Trail:
+    """At most this many steps of those episodes, in no order."""
+    size, front = starts.shape[1], 2 * len(nets) * len(starts)
+    ends = np.cumsum([size, task.inputs, task.outputs, 1, 1, size])
+    memory = np.full(front + most * ends[-1], -1.0)  # the records, and then the trail
+    _run(kernel, task, nets, starts, memory, depth=2, room=most)
+    trail = Trail(*np.split(memory[front:].reshape(most, -1).T, ends[:-1]))
+    taken = int((trail.done >= 0).sum())
+    return Trail(*(np.ascontiguousarray(field[:, :taken]) for field in trail))
+
+
+def _run(
+    kernel: Kernel, task: Task, nets: Net, starts: Array, records: Array, depth: int, room: int
+) -> None:
+    jobs = len(nets) * len(starts)
     scalings = [
         np.broadcast_to([layer.mean, layer.spread], (2, size)).ravel()
         for layer, size in nets.anatomy.fed()
@@ -33,7 +62,7 @@ def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, moments:
     work = jobs * task.steps * (nets.weights.shape[1] + 200)
     turns = -(-jobs // lanes_for(nets.anatomy, nets.weights.dtype))
     kernel(
-        min(turns, 1 + work // 2**23),
+        1 if room else min(turns, 1 + work // 2**23),
         work + 4 * turns * task.steps * kernel.instructions,
         weights=np.ascontiguousarray(nets.weights),
         scalings=np.concatenate([*scalings, []]),
@@ -41,9 +70,9 @@ def play_compiled(kernel: Kernel, task: Task, nets: Net, starts: Array, moments:
         episodes=len(starts),
         jobs=jobs,
         records=records,
-        depth=records.shape[-1],
+        depth=depth,
+        room=room,
     )
-    return records
 
 
 def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Program:
@@ -59,6 +88,7 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Prog
     state, record = code.scratch(float, size * lanes), code.scratch(float, deepest * lanes)
     playing = code.scratch(np.int64, lanes)  # each lane's job, counted from 1; 0 when idle
     free = code.scratch(np.int64, lanes)
+    log = _Log(code, task, state.wide(lanes), size, records + jobs * depth, playing)
 
     def refill() -> Any:
         """Hand in the ended episodes, and begin new ones. Returns whether any lane still plays."""
@@ -83,23 +113,78 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Prog
         ended = code.variable(code.value(False, bool, lanes))
         with code.as_long_as(lambda: ~ended.value.reduce("or")):
             code.poll()
-            done = _step(code, task, brain, state.wide(lanes), size, record.wide(lanes), depth)
+            done = _step(code, task, brain, state.wide(lanes), size, record.wide(lanes), depth, log)
             ended.value = done & (playing.wide(lanes).value != 0)
         free.wide(lanes).value = ended.value
     return code
 
 
 def _step(
-    code: Program, task: Task, brain: Brain, state: Buffer, size: int, record: Buffer, depth: Any
+    code: Program,
+    task: Task,
+    brain: Brain,
+    state: Buffer,
+    size: int,
+    record: Buffer,
+    depth: Any,
+    log: _Log,
 ) -> Any:
     old, steps = tuple(state[n] for n in range(size)), record[1] + 1
-    seen = [steps.like(x) for x in trace(f"{task.name}'s observe", task.observe, old)]
+    with code.as_numbers():
+        seen = trace(f"{task.name}'s observe", task.observe, tuple(x.copy() for x in old))
+    seen = [steps.like(x) for x in seen]
+    log.note(size, seen)
     with code.when(depth > 2):
         for n, x in enumerate(seen, start=2):
             m = n + task.inputs
             record[n], record[m] = count_in(steps, record[n], record[m], x)
-    new, reward, done = trace(f"{task.name}'s step", task.advance, old, brain.think(seen))
+    outputs = brain.think(seen)
+    log.note(size + task.inputs, outputs)
+    with code.as_numbers():
+        new, reward, done = trace(f"{task.name}'s step", task.advance, old, outputs)
+    log.note(size + task.inputs + task.outputs, [reward, done])
+    log.note_state(0)
     for n, x in enumerate(new):
         state[n] = x
     record[0], record[1] = record[0] + reward, steps
-    return done | (steps >= task.steps)
+    log.note_state(log.width - size)
+    return done | (steps >= task.steps) | log.write()
+
+
+class _Log:
+    """Writes the code that leaves a `Trail`, which runs only in a call that gives it room."""
+
+    def __init__(
+        self, code: Program, task: Task, state: Buffer, size: int, trail: Buffer, playing: Buffer
+    ) -> None:
+        self.code, self.state, self.size, self.trail, self.playing = (
+            code,
+            state,
+            size,
+            trail,
+            playing,
+        )
+        self.room, self.taken = code.integer("room"), code.scratch(np.int64, 1)
+        self.lanes, self.width = state.width, 2 * size + task.inputs + task.outputs + 2
+        self.step = code.scratch(float, self.width * self.lanes)
+
+    def note(self, first: int, numbers: Any) -> None:
+        with self.code.when(self.room > 0):
+            for n, x in enumerate(numbers, start=first):
+                self.step.wide(self.lanes)[n] = x
+
+    def note_state(self, first: int) -> None:
+        with self.code.when(self.room > 0):
+            for n in self.code.range(self.size):
+                self.step.wide(self.lanes)[first + n] = self.state[n]
+
+    def write(self) -> Any:
+        """Add each playing lane's step. Returns whether the trail is full, which ends them all."""
+        code, taken = self.code, self.taken
+        with code.when(self.room > 0):
+            for lane in code.range(self.lanes):
+                with code.when((self.playing[lane] != 0) & (taken.value < self.room)):
+                    for n in code.range(self.width):
+                        self.trail[taken.value * self.width + n] = self.step[n * self.lanes + lane]
+                    taken.value += 1
+        return (self.room > 0) & (taken.value >= self.room)

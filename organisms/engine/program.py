@@ -24,6 +24,7 @@ class Program:
         self._body: list[str] = []
         self._declared: set[str] = set()
         self._numbers = count()
+        self.rebinds = False
 
     def __str__(self) -> str:
         kinds = ["i64" if dtype is None else "ptr" for dtype in self.arguments.values()]
@@ -88,6 +89,15 @@ class Program:
         function = f"{type_name(dtype, width)} @llvm.{name}"
         self._declared.add(f"declare {function}({', '.join(x.type for x in operands)})")
         return self.emit(f"call {flags} {function}({', '.join(map(str, operands))})", dtype, width)
+
+    @contextmanager
+    def as_numbers(self) -> Iterator[None]:
+        """Here `x += 1` makes a new value, as for a number, and not as for an array."""
+        self.rebinds = True
+        try:
+            yield
+        finally:
+            self.rebinds = False
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:

@@ -1,77 +1,126 @@
-"""Episodes on the NumPy engine: all at once, with an array entry for each."""
+"""The episode loop of the NumPy engine. Many episodes run at once, each in a lane of its own.
 
-from __future__ import annotations
+Scoring, rehearsing and replaying all go through it. A world supplies only a `Stepper`.
+"""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
-from organisms.engine.threads import abandoned, cores, side_by_side
-from organisms.network import Net
+from organisms.engine.threads import abandoned
+from organisms.network import Net, as_population
 from organisms.signals import first_memories, propagate
 from organisms.worlds.moments import count_in
+from organisms.worlds.outcome import Episode
 from quarks import Array
 
-if TYPE_CHECKING:
-    from organisms.worlds.task import Numbers, Task
-
-_WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
 _WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
+_FEW_LANES, _FEW_WEIGHTS = 16, 2**14  # so few that idle lanes cost less than dropping them
 
 
-def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool) -> Array:
-    """The record of each net's episode from each start, (P, S, K)."""
-    jobs, weights = np.arange(len(nets) * len(starts)), nets.weights.size * len(starts)
-    work = weights + 400 * len(jobs)  # in one step; with little, threads only queue for the GIL
-    threads = min(cores(), 1 + work // 1_500_000)
-    turns = -(-weights // (threads * _WEIGHTS_AT_ONCE))
-    groups = np.array_split(jobs, min(len(jobs), threads * max(turns, 1)))
-    with np.errstate(all="ignore"):  # as on the compiled engine
-        records = side_by_side(lambda group: _play(task, nets, starts, group, moments), groups)
-    return np.concatenate(records).reshape(len(nets), len(starts), -1)
+class Stepper(Protocol):
+    """Episodes under way. The last axis of every array is the lanes."""
+
+    def observe(self) -> Array:
+        """What the nets see, (inputs, lanes)."""
+
+    def step(self, outputs: Array) -> tuple[Any, Array]:
+        """Act on the outputs: each lane's reward, and whether it is done. NaN ends an episode."""
+
+    def park(self, lanes: Array) -> None:
+        """The episodes in this mask are over. Their lanes idle until they are dropped."""
+
+    def keep(self, lanes: Array) -> None:
+        """Go on with these lanes alone."""
+
+    def action(self, outputs: Array) -> Any:
+        """What one lane's outputs mean."""
+
+    def frame(self) -> Any:
+        """What there is to draw of the first lane."""
 
 
-def _play(task: Task, nets: Net, starts: Array, jobs: Array, moments: bool) -> Array:
-    records = np.zeros((len(jobs), 2 + 2 * task.inputs * moments))
-    lanes = _two_or_more(np.arange(len(jobs)))
-    players, firsts = _players(nets, jobs[lanes] // len(starts)), starts[jobs % len(starts)].T
-    state = firsts[:, lanes].copy()
-    memories, alive = first_memories(players, (len(lanes), 1)), np.ones(len(lanes), bool)
-    record = np.zeros((records.shape[1], len(lanes)))
+def play(
+    stepper: Stepper,
+    nets: Net,
+    limit: int,
+    moments: bool = False,
+    watch: Callable[[Array, Array, Any], None] | None = None,
+) -> Array:
+    """Each net's episode in its lane, as a packed outcome, (lanes, K).
 
-    for steps in range(1, task.steps + 1):
+    After every step, `watch` gets what the nets saw, their outputs and the rewards.
+    """
+    records = np.zeros((len(nets), 2 + 2 * nets.inputs * moments))
+    lanes, alive = _lanes_for(stepper, np.ones(len(nets), bool))
+    players, record = _players(nets, lanes), np.zeros((records.shape[1], len(lanes)))
+    memories = first_memories(players, (len(lanes), 1))
+
+    for steps in range(1, limit + 1):
         if abandoned():
             break
-        seen = _rows(task.observe(tuple(state)), len(lanes))
+        seen = stepper.observe()
         if moments:
-            means, squares = record[2:].reshape(2, task.inputs, -1)
+            means, squares = record[2:].reshape(2, nets.inputs, -1)
             means[:], squares[:] = count_in(steps, means, squares, seen)
         y, memories, _ = propagate(players, seen.T[:, None], memories)
-        moved, reward, done = task.advance(list(state), list(y[:, 0].T.astype(np.float64)))
-        state = _rows(moved, len(lanes))
+        outputs = y[:, 0].T.astype(np.float64)
+        reward, done = stepper.step(outputs)
         record[0] += reward
-        if not (done.any() or steps == task.steps):
+        if watch is not None:
+            watch(seen, outputs, reward)
+        if not (done.any() or steps == limit):
             continue
-        # An ended episode idles on until it is dropped, but never in a state beyond its end.
-        np.copyto(state, firsts[:, lanes], where=done)
 
-        ended = alive & done if steps < task.steps else alive
-        if ended.any():
-            record[1] = steps
-            records[lanes[ended]], alive = record.T[ended], alive & ~ended
-            if not alive.any():
-                break
-            if len(lanes) > 16 and alive.sum() <= len(lanes) // 2:
-                keep = _two_or_more(np.flatnonzero(alive))
-                state = state.take(keep, axis=1)
-                memories = [None if memory is None else memory[keep] for memory in memories]
-                lanes, alive, record = lanes[keep], alive[keep], record.take(keep, axis=1)
-                players = _players(players, keep)
+        ended = alive & done if steps < limit else alive
+        record[1] = steps
+        records[lanes[ended]], alive = record.T[ended], alive & ~ended
+        if not alive.any():
+            break
+        stepper.park(done)
+        many = len(lanes) > _FEW_LANES or players.weights.size > _FEW_WEIGHTS
+        if many and max(2, alive.sum()) <= len(lanes) // 2:
+            keep, alive = _lanes_for(stepper, alive)
+            memories = [None if memory is None else memory[keep] for memory in memories]
+            lanes, record, players = lanes[keep], record.take(keep, axis=1), _players(players, keep)
     return records
 
 
-class Players(Net):
+def record(stepper: Stepper, net: Net, limit: int) -> Episode:
+    """The episode of a stepper with one lane, step by step."""
+    observations, actions, rewards, frames = [], [], [], [stepper.frame()]
+
+    def watch(seen: Array, outputs: Array, reward: Any) -> None:
+        observations.append(seen[:, 0].copy())
+        actions.append(stepper.action(outputs[:, 0]))
+        rewards.append(np.ravel(reward)[0])
+        frames.append(stepper.frame())
+
+    with np.errstate(all="ignore"):
+        score = float(play(stepper, as_population(net), limit, watch=watch)[0, 0])
+    return Episode(
+        score, np.array(observations), np.array(actions), frames, np.empty(0), np.array(rewards)
+    )
+
+
+def _lanes_for(stepper: Stepper, alive: Array) -> tuple[Array, Array]:
+    """Drop all but the live lanes. Returns those kept, and which of them are alive.
+
+    NumPy sums a lone lane in another order, which would change its last bits, so it gets an idle
+    twin.
+    """
+    keep = np.flatnonzero(alive)
+    if len(keep) > 1:
+        stepper.keep(keep)
+        return keep, alive[keep]
+    stepper.keep(keep.repeat(2))
+    stepper.park(np.array([False, True]))
+    return keep.repeat(2), np.array([True, False])
+
+
+class _Players(Net):
     """A net for each episode, with its blocks laid out for one row of inputs at a time."""
 
     @cached_property
@@ -86,17 +135,5 @@ def _by_input(blocks: Array) -> Array:
 
 
 def _players(nets: Net, rows: Array) -> Net:
-    return Players(nets.anatomy, nets.weights[rows])
-
-
-def _two_or_more(lanes: Array) -> Array:
-    """NumPy sums a lone lane in another order, which would change its last bits."""
-    return lanes.repeat(2) if len(lanes) == 1 else lanes
-
-
-def _rows(numbers: Numbers, lanes: int) -> Array:
-    """A copy, so that no two numbers are one array. A plain number holds for every lane."""
-    rows = np.empty((len(numbers), lanes))
-    for index, x in enumerate(numbers):
-        rows[index] = x
-    return rows
+    every = len(rows) == len(nets)
+    return _Players(nets.anatomy, nets.weights if every else nets.weights[rows])

@@ -69,6 +69,8 @@ class Episode:
 
     `observations` and `actions` have a row for each step: what the net saw, and what it did.
     `frames` has what there is to draw at each step, and is empty if the world shows nothing.
+    A world that is played step by step, as a `Task` is, adds a frame for its last state, and has
+    `rewards`, one for each step.
     """
 
     score: float
@@ -76,6 +78,7 @@ class Episode:
     actions: Array
     frames: list[Any]
     measures: Array
+    rewards: Array | None = None
 
     def __repr__(self) -> str:
         return f"Episode of {len(self.actions):,} steps, score {self.score:.6g}"

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-import random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from molecules import dense
+from organisms.network import Anatomy, Net
+from organisms.worlds.episodes import play
+from organisms.worlds.purity import effects, system_call
+from organisms.worlds.task_stepper import Number, TaskStepper
 from quarks import Array
 
 if TYPE_CHECKING:
@@ -15,72 +19,128 @@ if TYPE_CHECKING:
 _EPISODES, _STEPS = 5, 16
 
 
-def check_task(task: Task) -> int:
-    """Returns the size of the task's state."""
-    first, *starts = (task.start(np.random.default_rng(n)) for n in (0, *range(_EPISODES)))
-    if np.ndim(first) != 1 or not len(first):
-        raise ValueError(f"{task.name}: start must return a tuple of numbers, but gave {first!r}.")
-    if not np.array_equal(first, starts[0], equal_nan=True):
-        raise ValueError(f"{task.name}: start must take all its chance from the rng it is given.")
-    state, rng, drew = np.array(starts, np.float64).T, np.random.default_rng(0), []
-    for _ in range(min(_STEPS, 2 * task.steps)):
-        outputs, before = rng.uniform(-1, 1, (task.outputs, _EPISODES)), _global_chance()
-        after = _step(task, state, outputs)
-        drew.append(_global_chance() != before)
-        alone = _step(task, state[:, [0, 0]], outputs[:, [0, 0]])
+class Habits(NamedTuple):
+    kind: type[Array]  # of arrays that the task needs: `Number` only if it writes `x += 1`
+    writes: bool  # outside itself, which compiled code would not do
+
+
+def rehearse(task: Task) -> Habits:
+    rehearsal = _Rehearsal(task, _starts(task))
+    anatomy = Anatomy(task.inputs, (dense(1),))  # its outputs are not used
+    with np.errstate(all="ignore"):
+        nets = Net(anatomy, np.zeros((_EPISODES, sum(anatomy.counts))))
+        play(rehearsal, nets, min(_STEPS, task.steps))
+        draws, writes = effects(rehearsal.first_step, task.observe, task.step)
+        if reason := "draw random numbers" if draws else system_call(rehearsal.first_step):
+            raise impure(task, reason)
+    return Habits(Number if rehearsal.updates_in_place else np.ndarray, writes)
+
+
+def impure(task: Task, reason: str = "draw random numbers or keep a count") -> ValueError:
+    return ValueError(
+        f"{task.name}: observe and step must depend on the state and action alone, but they "
+        f"{reason}, so no score could be replayed. Keep a count in the state, and take chance "
+        "from quarks.draw; or write the task with episodic."
+    )
+
+
+def impure_start(task: Task) -> ValueError:
+    return ValueError(
+        f"{task.name}: start must take all its chance from the rng it is given, and must not "
+        "depend on the episodes before it."
+    )
+
+
+def _starts(task: Task) -> Array:
+    def draw() -> list[Any]:
+        return [task.start(np.random.default_rng(n)) for n in range(_EPISODES)]
+
+    starts = draw()
+    for start in starts:
+        if np.ndim(start) != 1 or not len(start) or len(start) != len(starts[0]):
+            raise ValueError(
+                f"{task.name}: start must return a tuple of numbers, always as many, "
+                f"but gave {start!r}."
+            )
+    repeats = np.array_equal(starts, draw(), equal_nan=True)
+    if not repeats or effects(draw, task.start).draws:
+        raise impure_start(task)
+    return np.array(starts, np.float64)
+
+
+class _Rehearsal(TaskStepper):
+    """Takes random actions, and checks all that the task returns."""
+
+    def __init__(self, task: Task, starts: Array) -> None:
+        rehearsal = self
+
+        class Watched(Number):
+            def in_place(self) -> Any:
+                rehearsal.updates_in_place = True
+                return super().in_place()
+
+        super().__init__(task, starts, Watched)
+        self.rng, self.updates_in_place = np.random.default_rng(0), False
+
+    def observe(self) -> Array:
+        return np.zeros((self.task.inputs, self.state.shape[1]))
+
+    def step(self, outputs: Array) -> tuple[Any, Array]:
+        task, state = self.task, self.state
+        outputs = self.rng.uniform(-1, 1, (task.outputs, state.shape[1]))
+        after, alone = self._try(state, outputs), self._try(state[:, [0, 0]], outputs[:, [0, 0]])
         if not np.allclose(alone[:, 0], after[:, 0], 1e-6, 1e-9, equal_nan=True):
-            if not np.array_equal(after, _step(task, state, outputs), equal_nan=True):
-                raise _chancy(task)
+            if not np.array_equal(after, self._try(state, outputs), equal_nan=True):
+                raise impure(task)
             raise ValueError(
                 f"{task.name}: observe and step must treat each episode on its own, but one "
                 "episode's result depends on the others. Each number is an array over the "
                 "episodes, so write x * x + y * y, not np.sum, np.linalg.norm, any or max."
             )
-        state = np.where(after[-1] != 0, np.transpose(starts), after[: len(first)])
-    if all(drew):  # every time, so it was not another thread
-        raise _chancy(task)
-    return len(first)
+        self.state = after[: len(state)]
+        return after[-2], after[-1] != 0
 
+    def first_step(self) -> None:
+        self._try(self.firsts, np.zeros((self.task.outputs, self.firsts.shape[1])))
 
-def _step(task: Task, state: Array, outputs: Array) -> Array:
-    """A row for each number of the new state, each observation, the reward and `done`."""
-    try:
-        with np.errstate(all="ignore"):
-            seen = task.observe(tuple(state.copy()))
-            result: Any = task.step(tuple(state.copy()), task.action(list(outputs)))
-    except (ValueError, TypeError) as error:
-        error.add_note("observe and step get arrays: use np.where for if, and np.sin for math.sin.")
-        raise
-    if not _is_tuple(seen, task.inputs):
-        raise ValueError(
-            f"{task.name}: observe must return a tuple of {task.inputs} inputs, but gave {seen!r}."
-        )
-    if not _is_tuple(result, 3) or not _is_tuple(result[0], len(state)):
-        raise ValueError(
-            f"{task.name}: step must return (state, reward, done), where the state is a tuple "
-            f"of {len(state)} as from start, but gave {result!r}."
-        )
-    numbers, shape = [*result[0], *seen, *result[1:]], state.shape[1:]
-    if strays := {np.shape(x) for x in numbers} - {(), shape}:
-        raise ValueError(
-            f"{task.name}: observe and step must give numbers for each episode, shape {shape}, but "
-            f"gave shape {strays.pop()}. The state and a continuous action are tuples: unpack them."
-        )
-    return np.array([np.broadcast_to(x, shape) for x in numbers], np.float64)
+    def _try(self, state: Array, outputs: Array) -> Array:
+        """A row for each number of the new state, each observation, the reward and `done`."""
+        task = self.task
+        try:
+            seen = task.observe(tuple(state.copy().view(self.kind)))
+            action = task.action(list(outputs.view(self.kind)))
+            result: Any = task.step(tuple(state.copy().view(self.kind)), action)
+        except (ValueError, TypeError) as error:
+            error.add_note(
+                "observe and step get arrays: use np.where for if, and np.sin for math.sin."
+            )
+            raise
+        if not _is_tuple(seen, task.inputs):
+            raise ValueError(
+                f"{task.name}: observe must return a tuple of {task.inputs} inputs, "
+                f"but gave {_plain(seen)}."
+            )
+        if not _is_tuple(result, 3) or not _is_tuple(result[0], len(state)):
+            raise ValueError(
+                f"{task.name}: step must return (state, reward, done), where the state is a tuple "
+                f"of {len(state)} as from start, but gave {_plain(result)}."
+            )
+        numbers, shape = [*result[0], *seen, *result[1:]], state.shape[1:]
+        if strays := {np.asarray(x).shape for x in numbers} - {(), shape}:
+            raise ValueError(
+                f"{task.name}: observe and step must give numbers for each episode, shape {shape}, "
+                f"but gave shape {strays.pop()}. The state and a continuous action are tuples: "
+                "unpack them."
+            )
+        rows = np.empty((len(numbers), *shape))
+        for index, x in enumerate(numbers):
+            rows[index] = x
+        return rows
 
 
 def _is_tuple(x: Any, length: int) -> bool:
     return isinstance(x, tuple | list) and len(x) == length
 
 
-def _global_chance() -> tuple[Any, ...]:
-    """Only read, never drawn from: a rare event would slip through a comparison of results."""
-    ours = np.random.get_state(legacy=False)["state"]
-    return random.getstate(), [np.asarray(part).tobytes() for part in ours.values()]
-
-
-def _chancy(task: Task) -> ValueError:
-    return ValueError(
-        f"{task.name}: observe and step must depend on the state and action alone, but they draw "
-        "random numbers or keep a count, so no score could be replayed. Use quarks.draw."
-    )
+def _plain(x: Any) -> str:
+    return repr(x).replace("Watched(", "array(")

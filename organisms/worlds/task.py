@@ -4,30 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from molecules import Normalize
-from organisms.engine import Kernel, choose_engine
-from organisms.engine.episode_kernel import episode_program, play_compiled
+from organisms.engine import choose_engine
+from organisms.engine.episode_kernel import play_compiled
 from organisms.network import Net
-from organisms.worlds.episodes import play_on_numpy
-from organisms.worlds.outcome import Outcome
-from organisms.worlds.rehearsal import check_task
+from organisms.worlds.episodes import record
+from organisms.worlds.outcome import Episode, Outcome
+from organisms.worlds.rehearsal import impure
+from organisms.worlds.task_audit import audit_kernel
+from organisms.worlds.task_cache import TaskCache
+from organisms.worlds.task_stepper import TaskStepper, play_on_numpy
 from organisms.worlds.world import World
-from quarks import Array, frozen, generator
 
 Numbers = Sequence[Any]  # each is an array with an entry for every episode in play
-
-
-class Kernels(list[tuple[Any, Kernel]]):
-    """The kernel for each kind of net met so far. Another process compiles its own."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Kernels, ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -42,12 +35,15 @@ class Task(World):
     [-1, 1] and mapped onto its bounds. Without, it is the index of the largest output. An episode
     lasts at most `steps`. `target` is the mean return that counts as solved. A task whose `start`
     ignores `rng` may say that it is `deterministic`.
+
+    `draw(ax, state)` paints one state for a GIF. `input_names` and `action_names`, a name for each
+    input and output, label the diagram and the exports.
     """
 
     start: Callable[[np.random.Generator], Sequence[float]]
     observe: Callable[[Any], Numbers]
     step: Callable[[Any, Any], tuple[Numbers, Any, Any]]
-    _kernels: Kernels = field(default_factory=Kernels, init=False, compare=False)
+    _cache: TaskCache = field(default_factory=TaskCache, init=False, compare=False)
 
     def action(self, outputs: Numbers) -> Any:
         """What the net's outputs mean."""
@@ -69,45 +65,43 @@ class Task(World):
         return state, np.where(broken, np.nan, reward), np.logical_or(done, broken)
 
     def check(self) -> None:
-        self._kernels.clear()
-        _starts.cache_clear()
-        check_task(self)
+        self._cache.rehearse(self)
 
     def engine_for(self, net: Net, engine: str) -> str:
-        return choose_engine(engine, lambda: self._kernel(net), owner=self)
+        return choose_engine(engine, lambda: self._cache.kernel(self, net), owner=self)
 
     def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
-        return self._play(nets, _starts(self.start, tuple(seeds)), engine, moments)
+        return self._play(nets, self._cache.starts(self, seeds), engine, moments)
 
     def play_from(self, nets: Net, starts: ArrayLike, engine: str) -> Outcome:
-        if np.shape(starts)[1:] != (self._state_size(),):
+        if np.shape(starts)[1:] != self._cache.starts(self, [0]).shape[1:]:
             raise ValueError(f"starts needs a Task's state in each row, not {np.shape(starts)}.")
         return self._play(nets, starts, engine, moments=False)
 
+    def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
+        start = self._cache.starts(self, [seed]).astype(np.float64)
+        stepper = TaskStepper(self, start, self._cache.habits(self).kind)
+        return record(stepper, net, min(steps or self.steps, self.steps))
+
+    def audit(self, net: Net, seeds: Sequence[int]) -> None:
+        cache = self._cache
+        starts = cache.starts(self, seeds)
+        audit_kernel(
+            cache.kernel(self, net), self, net, starts, cache.habits(self).kind, room=2**21
+        )
+
     def _play(self, nets: Net, states: ArrayLike, engine: str, moments: bool) -> Outcome:
-        starts = np.array(states, np.float64, order="C")
+        starts, cache = np.array(states, np.float64, order="C"), self._cache
         if engine == "compiled":
-            return Outcome.unpacked(play_compiled(self._kernel(nets), self, nets, starts, moments))
-        return Outcome.unpacked(play_on_numpy(self, nets, starts, moments))
-
-    def _state_size(self) -> int:
-        return int(_starts(self.start, (0,)).shape[1])
-
-    def _kernel(self, net: Net) -> Kernel:
-        # A normalize layer's constants are arguments of the kernel, not part of it.
-        layers = [None if type(layer) is Normalize else layer for layer in net.layers]
-        kind = layers, net.weights.dtype
-        for known_kind, kernel in self._kernels:
-            if known_kind == kind:
-                return kernel
-        code = episode_program(self, self._state_size(), net.anatomy, net.weights.dtype)
-        self._kernels.append((kind, kernel := Kernel(code)))
-        return kernel
-
-
-@lru_cache(maxsize=8)  # for the kept seeds, which come back in every generation
-def _starts(start: Callable[..., Any], seeds: tuple[int, ...]) -> Array:
-    return frozen([start(generator(seed, "start")) for seed in seeds])
+            kernel = cache.kernel(self, nets)
+            return Outcome.unpacked(play_compiled(kernel, self, nets, starts, moments))
+        kind, writes = cache.habits(self)
+        records = play_on_numpy(self, nets, starts, moments, kind)
+        if writes or cache.has_changed():  # harmless, unless the scores depend on it
+            again = play_on_numpy(self, nets, starts, moments, kind)
+            if not np.array_equal(records, again, equal_nan=True):
+                raise impure(self)
+        return Outcome.unpacked(records)
 
 
 def onto_bounds(y: Any, low: Any, high: Any) -> Any:

@@ -1,12 +1,15 @@
 """The one contract that every kind of world keeps."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from atoms.activations import Activation, is_built_in
 from organisms.network import Net, checked
 from organisms.worlds.outcome import Episode, Outcome
 from quarks.checks import number, whole
@@ -33,6 +36,13 @@ class World:
     def __post_init__(self) -> None:
         whole("inputs", self.inputs)
         whole("steps", self.steps)
+        self._check_actions()
+        if self.draw is not None and not callable(self.draw):
+            raise TypeError(f"draw must be a function of (ax, frame), but got {self.draw!r}.")
+        for field, count in (("input_names", self.inputs), ("action_names", self.outputs)):
+            object.__setattr__(self, field, _names(field, getattr(self, field), count))
+
+    def _check_actions(self) -> None:
         if self.bounds is None:
             whole("Without bounds there is an output for each action, so outputs", self.outputs, 2)
         elif np.shape(self.bounds) != (whole("outputs", self.outputs), 2):
@@ -53,6 +63,17 @@ class World:
                 f"but this one is {net.anatomy}. Try createNet({self.inputs}, 16, 1, "
                 f"{self.outputs})."
             )
+        if self.needs_both_signs() and (span := _short_span(net)):
+            warnings.warn(
+                f"This net's {net.layers[-1]} gives outputs {span}, but {self.name} takes its "
+                "actions from outputs between -1 and 1, so some are out of its reach. Give it "
+                'output="tanh", or the default, "identity".',
+                stacklevel=2,
+            )
+
+    def needs_both_signs(self) -> bool:
+        """Whether it takes outputs from -1 to 1 to reach all of its actions."""
+        return self.bounds is not None
 
     def engine_for(self, net: Net, engine: str) -> str:
         """What `engine` comes to for nets like this one: "compiled" or "numpy"."""
@@ -92,6 +113,34 @@ def replay(net: Net, task: World, seed: int = 0) -> Episode:
     checked_world(task, "replay").check()
     task.check_net(net)
     return task.replay(net, whole("seed", seed, 0))
+
+
+class _Names(tuple[str, ...]):
+    """Names that fitted some world. A copy of it with other sizes leaves them behind."""
+
+
+def _names(field: str, names: Any, count: int) -> tuple[str, ...] | None:
+    if names is None or (isinstance(names, _Names) and len(names) != count):
+        return None
+    if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable):
+        raise TypeError(f"{field} must be a list of {count} names, in order, but got {names!r}.")
+    if len(texts := tuple(map(str, names))) != count:
+        raise ValueError(f"{field} must hold {count} names, but has {len(texts)}: {texts}.")
+    return _Names(texts)
+
+
+def _short_span(net: Net) -> str | None:
+    """What a built-in last activation can give, if that falls short of -1 to 1."""
+    activation = getattr(net.layers[-1], "activation", None)
+    return _span(activation) if activation is not None and is_built_in(activation) else None
+
+
+@lru_cache(maxsize=32)
+def _span(activation: Activation) -> str | None:
+    y = activation(np.array([[-1e6, 0, 1e6]]))
+    if y.min() <= -1 and y.max() >= 1:
+        return None
+    return f"from {y.min():g} " + (f"to {y.max():g}" if y.max() < 1e6 else "up")
 
 
 def checked_world(task: World, caller: str) -> World:

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import gymnasium as gym
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from atomlab import from_gym
+from atomlab import export, from_gym
 from molecules import dense, recurrent
 from organisms import (
     act,
@@ -15,6 +16,7 @@ from organisms import (
     genetic,
     populate,
     putWeights,
+    replay,
     rollout,
     stack,
 )
@@ -105,7 +107,7 @@ def test_it_solves_cartpole_in_gymnasium():
     ("env", "message"),
     [
         ("CartPol-v1", "Did you mean: `CartPole`"),
-        (lambda: Echo(spaces.MultiBinary(2)), "Discrete or a Box.*MultiBinary"),
+        (lambda: Echo(spaces.Text(2)), "Discrete.* or a Box.*Text"),
         (lambda: Echo(spaces.Discrete(2), spaces.Sequence(spaces.Discrete(2))), "must flatten"),
         (Echo(spaces.Discrete(2)), "a function that makes one"),
     ],
@@ -119,3 +121,112 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(ImportError, match=r"pip install 'atomlab\[gym\]'"):
         from_gym("CartPole-v1")
+
+
+def test_several_choices_and_switches(tmp_path):
+    choices = from_gym(Echo, actions=spaces.MultiDiscrete([2, 3], start=[10, 0]))
+    switches = from_gym(Echo, actions=spaces.MultiBinary([2, 2]))
+    cases = [
+        (
+            choices,
+            [0, 1, 5, 7, 6],
+            [11, 1],
+            "action[1] = the index of the largest among output[2] to output[4]",
+        ),
+        (switches, [1, -1, 0, 0.1], [[1, 0], [0, 1]], "action[3] = 1 if output[3] > 0"),
+    ]
+    for task, outputs, action, words in cases:
+        net = constant(task, outputs)
+        assert replay(net, task).actions.tolist() == [action] * 3
+        assert evaluate(net, rollout(task)) == 3 * np.sum(action)
+        export(tmp_path / "a.h", net, task=task)
+        assert words in (tmp_path / "a.h").read_text()
+
+
+class Worn(Echo):
+    """Its wear outlasts a reset."""
+
+    wear, made, open = 0, 0, 0
+
+    def __init__(self, breaks=False):
+        super().__init__(spaces.Discrete(2))
+        self.breaks, Worn.made, Worn.open = breaks, Worn.made + 1, Worn.open + 1
+
+    def step(self, action):
+        if self.breaks:
+            raise OverflowError("it snapped")
+        self.wear += 1
+        return super().step(action)[0], self.wear, False, self.steps == 3, {}
+
+    def close(self):
+        Worn.open -= 1
+
+
+def test_an_episode_does_not_depend_on_those_before_it():
+    net, task = createNet(2, 0, 0, 2), from_gym(Worn)
+    assert (
+        [evaluate(net, rollout(task)) for _ in range(3)] == [replay(net, task).score] * 3 == [6] * 3
+    )
+
+
+def test_a_wrapper_that_remembers_starts_afresh_too():
+    task = from_gym(lambda: gym.wrappers.NormalizeReward(gym.make("CartPole-v1")))
+    assert len({evaluate(createNet(4, 0, 0, 2), rollout(task)) for _ in range(3)}) == 1
+
+
+def test_an_environment_is_reused_on_request():
+    class Fresh(Worn):
+        def reset(self, **options):
+            self.wear = 0
+            return super().reset(**options)
+
+    fitness = rollout(from_gym(Fresh, reuse=True))
+    before = Worn.made
+    assert [fitness(createNet(2, 0, 0, 2), seed) for seed in range(3)] == [6] * 3
+    assert Worn.made == before
+
+
+@pytest.mark.parametrize("reuse", [False, True])
+def test_environments_are_closed_after_an_error(reuse):
+    before = Worn.open
+    with pytest.raises(OverflowError):
+        evolve(createNet(2, 0, 0, 2), rollout(from_gym(Worn, breaks=True, reuse=reuse)))
+    assert Worn.open <= before
+
+
+def test_an_environment_that_ignores_its_seed_is_named():
+    class Loose(Echo):
+        def reset(self, seed=None, options=None):
+            return super().reset()
+
+    with pytest.warns(UserWarning, match="differently on the same seed"):
+        rollout(from_gym(Loose, actions=spaces.Discrete(2), observations=spaces.Box(0, 1)))
+
+
+def test_steps_above_an_environments_own_limit_hold():
+    task = from_gym(lambda: gym.make("MountainCar-v0"), steps=230)
+    assert evaluate(constant(task, [0, 1, 0]), rollout(task)) == -230
+
+
+REGISTERING = """
+import gymnasium as gym
+from gymnasium.envs.classic_control import CartPoleEnv
+from atomlab import export, from_gym, workers
+from organisms import createNet, evaluate, rollout
+
+class Mine(CartPoleEnv):
+    pass
+
+gym.register("A-v0", Mine, max_episode_steps=3)
+gym.register("B-v0", "__main__:Mine", max_episode_steps=4)
+gym.register("C-v0", "__main__:Mine", max_episode_steps=5)
+with workers(1) as pool:
+    for env in ("A-v0", "B-v0", lambda: gym.make("C-v0")):
+        print(evaluate(createNet(4, 0, 0, 2), rollout(from_gym(env)), executor=pool))
+"""
+
+
+def test_ids_registered_in_a_script_work_on_workers(tmp_path):
+    (script := tmp_path / "own.py").write_text(REGISTERING)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["3.0", "4.0", "5.0"], done.stderr

@@ -10,9 +10,8 @@ from PIL import Image, ImageSequence
 from atomlab import from_gym, plot, tasks
 from atomlab.plot import scenes
 from atomlab.plot.canvas import offscreen
-from atomlab.plot.replays import replay_gym, replay_task
 from molecules import dense, recurrent
-from organisms import Task, createNet, evaluate, putWeights, rollout, stack
+from organisms import Task, createNet, evaluate, putWeights, replay, rollout, stack
 
 COUNTER = Task(
     name=r"$\nonsense{$",
@@ -63,20 +62,21 @@ def blue_pixels(frames):
 @pytest.mark.parametrize("name", tasks.names())
 def test_each_built_in_task_has_a_scene_that_moves(name, tmp_path):
     task = replace(tasks.get(name), steps=40)
-    assert scenes.staging(task)[0] is not scenes.traces
+    assert getattr(scenes.staging(task)[0], "func", None) is not scenes.traces
+    assert task.input_names and task.action_names
     frames = film(task, tmp_path, frames=5)
     assert 2 <= len(frames) <= 5
     assert (frames[0, 40:] != frames[-1, 40:]).any()  # below the counter
     assert (frames[:, 0, 0] == 255).all()
     score = evaluate(player(task), rollout(task, engine="numpy"), seeds=[3])
-    assert replay_task(player(task), task, 3, 40).returns[-1] == pytest.approx(score)
+    assert replay(player(task), task, 3).score == score
 
 
 def test_the_acrobots_tip_is_where_the_task_measures_it():
     task, ax = tasks.get("acrobot"), offscreen().add_subplot()
-    replay = replay_task(player(task), task, 0, 20)
-    scenes.staging(task)[0](ax, replay)(20)
-    upper, lower = replay.states[20][:2]
+    episode = task.replay(player(task), 0, 20)
+    scenes.staging(task)[0](ax, episode)(20)
+    upper, lower = episode.frames[20][:2]
     assert ax.lines[-2].get_ydata()[1] == pytest.approx(-np.cos(upper) - np.cos(upper + lower))
 
 
@@ -88,9 +88,9 @@ def test_a_long_episode_is_cut_and_thinned_for_the_users_hook(tmp_path):
 
 
 def test_a_task_of_your_own_gets_traces_whatever_its_name(tmp_path):
-    assert scenes.staging(replace(COUNTER, name="cartpole"))[0] is scenes.traces
+    assert scenes.staging(replace(COUNTER, name="cartpole"))[0].func is scenes.traces
     blue = blue_pixels(film(COUNTER, tmp_path, steps=4))
-    assert len(blue) == 5 and (np.diff(blue) > 0).all()
+    assert len(blue) == 5 and (np.diff(blue[:4]) > 0).all()
 
 
 @pytest.mark.parametrize(("most", "steps"), [(2, [0, 23]), (8, [0, 4, 8, 12, 16, 20, 23])])
@@ -101,9 +101,9 @@ def test_an_environment_is_filmed_evenly_to_its_end(most, steps, tmp_path):
 
 def test_gymnasium_plays_the_scored_episode():
     task = from_gym("CartPole-v1")
-    replay = replay_gym(player(task), task, 5, 500, 4)
-    assert replay.returns[-1] == evaluate(player(task), rollout(task), seeds=[5])
-    assert replay.photos[replay.steps].shape == (400, 600, 3)
+    episode = task.filmed(player(task), 5, [0, 2, 500])
+    assert episode.score == evaluate(player(task), rollout(task), seeds=[5])
+    assert episode.frames[2].shape == (400, 600, 3) and episode.frames[1] is None
 
 
 def test_an_environment_that_does_not_render_gets_traces(tmp_path):

@@ -14,7 +14,7 @@ from atomlab import tasks
 from organisms import backprop, createNet, evaluate, on_data, populate, rollout
 from organisms.engine import Kernel, threads
 from organisms.engine.cpus import cpu_quota
-from organisms.worlds import episodes
+from organisms.worlds import task_stepper
 
 FOREVER = replace(tasks.get("pendulum"), steps=10**9)
 
@@ -43,12 +43,13 @@ def test_an_endless_compiled_episode(monkeypatch, count):
         populate(createNet(3, 8, 1, 1), count, seed=0),
         rollout(FOREVER, engine="compiled"),
     )
+    fitness.fitted(nets)  # which calls the kernel briefly, to audit it
     interrupt(monkeypatch, Kernel, "__call__", lambda: evaluate(nets, fitness))
 
 
 def test_endless_episodes_on_numpy_threads(monkeypatch):
     nets, fitness = populate(createNet(3, 200, 2, 1), 64, seed=0), rollout(FOREVER, engine="numpy")
-    interrupt(monkeypatch, episodes, "side_by_side", lambda: evaluate(nets, fitness))
+    interrupt(monkeypatch, task_stepper, "side_by_side", lambda: evaluate(nets, fitness))
 
 
 @pytest.mark.parametrize("job", ["train", "score"])

@@ -21,7 +21,7 @@ from organisms import (
 )
 from organisms.descent import epochs, matrices
 from organisms.engine import machine, net_kernel, threads
-from organisms.worlds import episodes
+from organisms.worlds import task_stepper
 
 RNG = np.random.default_rng(0)
 X, CLASSES = RNG.normal(size=(450, 200)), RNG.integers(7, size=450)
@@ -29,7 +29,7 @@ WIDE = stack(200, dense(210, "relu"), dense(45, "tanh"), dense(7, "softmax"))
 
 
 def on_cores(monkeypatch, count, job):
-    for module in (threads, machine, episodes):
+    for module in (threads, machine, task_stepper):
         monkeypatch.setattr(module, "cores", lambda: count)
     return job()
 

@@ -1,0 +1,151 @@
+"""A Gymnasium environment as a world."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from atomlab.extras import require
+from atomlab.gym.environments import Environments
+from atomlab.gym.spaces import Actions
+from organisms import Net, createNet
+from organisms.engine import Uncompilable, choose_engine
+from organisms.worlds.episodes import play, record
+from organisms.worlds.outcome import Episode, Outcome
+from organisms.worlds.world import World
+from quarks import Array
+
+_AT_ONCE = 64  # environments
+_REHEARSED = 16  # steps
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class GymTask(World):
+    environments: Environments
+    observation_space: Any
+    actions: Actions
+    fps: float | None
+
+    samples = (16, 100, 100)
+
+    def _check_actions(self) -> None:
+        """Its action space rules, whose bounds may be infinite."""
+
+    def needs_both_signs(self) -> bool:
+        return self.actions.needs_both_signs
+
+    def check(self) -> None:
+        """Chance from elsewhere leaves the scores fair, so it is no error."""
+        net, episodes = createNet(self.inputs, 0, 0, self.outputs), []
+        with suppress(Exception):  # the run will raise it again, or forgive it
+            episodes = [self.replay(net, 0, _REHEARSED) for _ in range(2)]
+        courses = [np.append(episode.frames, episode.score) for episode in episodes]
+        if courses and not np.array_equal(courses[0], courses[1], equal_nan=True):
+            warnings.warn(
+                f"{self.name} plays differently on the same seed, so its episodes cannot be "
+                "replayed, and a run cannot be repeated. Call super().reset(seed=seed), and take "
+                "all chance from self.np_random.",
+                stacklevel=3,
+            )
+
+    def engine_for(self, net: Net, engine: str) -> str:
+        def refuse() -> None:
+            raise Uncompilable(f"{self.name} is a Gymnasium environment, which runs in Python")
+
+        return choose_engine(engine, refuse, pays=False)
+
+    def grain(self, total: int, workers: int) -> int:
+        """On workers, few and wide chunks, since a chunk's episodes share each forward pass."""
+        return min(_AT_ONCE, -(-total // workers)) if workers else super().grain(total, workers)
+
+    def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
+        jobs, records = np.arange(len(nets) * len(seeds)), []
+        for group in np.array_split(jobs, -(-len(jobs) // _AT_ONCE)):
+            with self.environments.lent(len(group)) as envs, np.errstate(all="ignore"):
+                stepper = _Stepper(self, envs, [seeds[job % len(seeds)] for job in group])
+                records.append(play(stepper, nets[group // len(seeds)], self.steps, moments))
+        return Outcome.unpacked(np.concatenate(records).reshape(len(nets), len(seeds), -1))
+
+    def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
+        with self.environments.lent(1) as envs:
+            return record(_Stepper(self, envs, [seed]), net, min(steps or self.steps, self.steps))
+
+    def filmed(self, net: Net, seed: int, times: Collection[int]) -> Episode | None:
+        """The episode up to the last of `times`, with its rendering as their frames, if it can."""
+        with self.environments.filmable() as env:
+            if env.render_mode != "rgb_array":
+                return None
+            camera = _Camera(self, env, seed, times)
+            episode = record(camera, net, max(times))
+        if camera.error is not None:
+            message = f"{self.name} cannot render, so the GIF shows its observations"
+            warnings.warn(f"{message}: {camera.error}", stacklevel=2)
+        return None if camera.error is not None else episode
+
+
+class _Stepper:
+    """An environment for each lane."""
+
+    def __init__(self, task: GymTask, envs: list[Any], seeds: Sequence[int]) -> None:
+        self.task, self.envs, self.live = task, envs, list(range(len(envs)))
+        self.spaces = require("gymnasium", "gym").spaces
+        self.flat = isinstance(task.observation_space, self.spaces.Box)
+        self.seen = np.empty((len(envs), task.inputs))
+        firsts = [env.reset(seed=int(seed))[0] for env, seed in zip(envs, seeds, strict=True)]
+        self._see(self.live, firsts)
+
+    def observe(self) -> Array:
+        return self.seen.T.copy()
+
+    def step(self, outputs: Array) -> tuple[Any, Array]:
+        actions, done = self.task.actions(outputs.T), np.isnan(outputs.max(axis=0))
+        reward, moving = np.zeros(len(done)), self.live
+        if done.any():
+            reward[done], moving = np.nan, [n for n in moving if not done[n]]
+        results = [self.envs[n].step(actions[n]) for n in moving]
+        if results:
+            where = slice(None) if len(moving) == len(done) else np.array(moving)
+            self._see(where, [result[0] for result in results])
+            reward[where] = [float(result[1]) for result in results]
+            done[where] = [bool(result[2] or result[3]) for result in results]
+        return reward, done
+
+    def park(self, lanes: Array) -> None:
+        self.live = [n for n in self.live if not lanes[n]]
+
+    def keep(self, lanes: Array) -> None:
+        self.envs, self.seen = [self.envs[n] for n in lanes], self.seen[lanes]
+        self.live = list(range(len(lanes)))
+
+    def action(self, outputs: Array) -> Any:
+        return self.task.actions(outputs[None])[0]
+
+    def frame(self) -> Any:
+        return tuple(self.seen[0].tolist())
+
+    def _see(self, lanes: Any, observations: list[Any]) -> None:
+        if not self.flat:
+            space = self.task.observation_space
+            observations = [self.spaces.flatten(space, seen) for seen in observations]
+        self.seen[lanes] = np.array(observations).reshape(len(observations), self.task.inputs)
+
+
+class _Camera(_Stepper):
+    """Renders at these times alone, since a picture takes a megabyte."""
+
+    def __init__(self, task: GymTask, env: Any, seed: int, times: Collection[int]) -> None:
+        super().__init__(task, [env], [seed])
+        self.times, self.time = set(times), -1
+        self.error: Exception | None = None
+
+    def frame(self) -> Array | None:
+        self.time += 1
+        if self.time in self.times and self.error is None:
+            try:
+                return np.array(self.envs[0].render())
+            except Exception as error:  # each renderer has errors of its own
+                self.error = error
+        return None

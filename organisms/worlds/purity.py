@@ -1,0 +1,83 @@
+"""Whether code keeps to its arguments.
+
+Comparing results would miss a rare event, such as a storm on one step in a thousand. So this
+looks at what a call changes, and at what it asks of the system.
+"""
+
+import random
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from organisms.worlds.snapshot import Snapshot
+
+_CALENDARS = {"datetime.now", "datetime.utcnow", "datetime.today", "date.today"}
+
+
+class Effects(NamedTuple):
+    draws: bool  # from a random generator that it was not given
+    writes: bool  # to anything outside itself, such as a counter or a log
+
+
+def effects(call: Callable[[], object], *functions: Any) -> Effects:
+    """What `call` does to all that the user's `functions` reach.
+
+    Only what it does every time counts, and so not another thread's work or a cache being filled.
+    """
+    draws = writes = True
+    for _ in range(3):
+        snapshot, chance = Snapshot(*functions), _global_chance()
+        call()
+        draws = draws and (snapshot.drew() or chance != _global_chance())
+        writes = writes and snapshot.changed()
+        if not draws and not writes:
+            break
+    return Effects(draws, writes)
+
+
+def _global_chance() -> tuple[Any, ...]:
+    """Installed code may draw from these, and is not looked into."""
+    ours = np.random.get_state(legacy=False)["state"]
+    return random.getstate(), [np.asarray(part).tobytes() for part in ours.values()]
+
+
+def system_call(call: Callable[[], object]) -> str | None:
+    """Its use of a clock or of the system's entropy, which only a profile shows, in words."""
+    found: list[str] = []
+
+    def notice(frame: FrameType, event: str, function: Any) -> None:
+        if event == "c_call" and (what := _what(frame, function)):
+            user = _user(frame)
+            found.append(f"{what} ({user.f_code.co_filename}, line {user.f_lineno})")
+
+    if sys.getprofile() is None:  # a profiler at work could not be put back
+        sys.setprofile(notice)
+        try:
+            call()
+        finally:
+            sys.setprofile(None)
+    return found[0] if found else None
+
+
+def _what(frame: FrameType, function: Any) -> str | None:
+    name, module = getattr(function, "__qualname__", ""), getattr(function, "__module__", None)
+    if name in _CALENDARS or (module == "time" and name != "sleep"):
+        return "read the clock" if _user(frame) is frame else None  # logging may
+    # RandomState(seed) asks for entropy too, and then throws it away.
+    if name == "urandom" and "RandomState" not in _user(frame).f_code.co_names:
+        return "draw random numbers"
+    return None
+
+
+def _user(frame: FrameType) -> FrameType:
+    """The nearest frame that is not in Python's own library."""
+    while frame.f_back and _package(frame) in sys.stdlib_module_names:
+        frame = frame.f_back
+    return frame
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]

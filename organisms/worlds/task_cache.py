@@ -1,0 +1,92 @@
+"""What has been worked out from a task's functions. It is kept until what they read changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from molecules import Normalize
+from organisms.engine import Kernel, Uncompilable
+from organisms.engine.episode_kernel import episode_program
+from organisms.network import Net
+from organisms.worlds.rehearsal import Habits, impure_start, rehearse
+from organisms.worlds.snapshot import Snapshot, Unwatched
+from organisms.worlds.task_audit import audit_kernel
+from quarks import Array, frozen, generator
+
+if TYPE_CHECKING:
+    from organisms.worlds.task import Task
+
+
+class TaskCache(Unwatched):
+    """Only the rehearsal's findings travel to a worker, which compiles anew."""
+
+    def __init__(self, habits: Habits | None = None) -> None:
+        self._habits = habits
+        self._rules: tuple[Snapshot, list[tuple[Any, Kernel]]] | None = None
+        self._start: tuple[Snapshot, Callable[[tuple[int, ...]], Array]] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TaskCache, (self._habits,)
+
+    def rehearse(self, task: Task) -> None:
+        known = self._rules, self._start
+        if not all(part and part[0].complete and not part[0].changed() for part in known):
+            self._habits, self._rules, self._start = rehearse(task), None, None
+
+    def habits(self, task: Task) -> Habits:
+        return self._current(task)[0]
+
+    def has_changed(self) -> bool:
+        """Whether something that observe or step reads has changed since `habits` was asked."""
+        return self._rules is not None and self._rules[0].changed()
+
+    def starts(self, task: Task, seeds: Sequence[int]) -> Array:
+        known = self._start
+        if known is None or known[0].changed():
+            snapshot = Snapshot(task.start)
+            draw = partial(_draw_starts, task, snapshot)
+            # Cached for the kept seeds, which come back in every generation.
+            known = self._start = snapshot, lru_cache(8 if snapshot.complete else 0)(draw)
+        return known[1](tuple(seeds))
+
+    def kernel(self, task: Task, net: Net) -> Kernel:
+        habits, kernels = self._current(task)
+        if habits.writes:
+            raise Uncompilable(
+                f"{task.name}'s observe or step changes something outside itself, such as a "
+                "counter or a list (keep that in the state)"
+            )
+        # A normalize layer's constants are arguments of the kernel, not part of it.
+        layers = [None if type(layer) is Normalize else layer for layer in net.layers]
+        shape = layers, net.weights.dtype
+        for known_shape, kernel in kernels:
+            if known_shape == shape:
+                return kernel
+        starts = self.starts(task, range(4))
+        kernel = Kernel(episode_program(task, starts.shape[1], net.anatomy, net.weights.dtype))
+        audit_kernel(kernel, task, net, starts, habits.kind, room=2**15)
+        kernels.append((shape, kernel))
+        return kernel
+
+    def _current(self, task: Task) -> tuple[Habits, list[tuple[Any, Kernel]]]:
+        """With the kernels still good. Where there is too much to watch, each call traces again."""
+        habits, known, changed = self._habits, self._rules, self.has_changed()
+        if habits is None or (changed and not habits.writes):
+            habits = self._habits = rehearse(task)
+        if known is None or changed:
+            known = self._rules = Snapshot(task.observe, task.step, task.bounds), []
+        return habits, known[1] if known[0].complete else []
+
+
+def _draw_starts(task: Task, snapshot: Snapshot, seeds: tuple[int, ...]) -> Array:
+    def draw() -> Array:
+        return frozen([task.start(generator(seed, "start")) for seed in seeds])
+
+    starts = draw()
+    if snapshot.changed() and not np.array_equal(starts, draw(), equal_nan=True):
+        raise impure_start(task)
+    return starts

@@ -1,0 +1,89 @@
+"""A `Task` on the NumPy engine: each number of its state is an array over the lanes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from organisms.engine.threads import cores, side_by_side
+from organisms.engine.values import IN_PLACE
+from organisms.network import Net
+from organisms.worlds.episodes import play
+from quarks import Array
+
+if TYPE_CHECKING:
+    from organisms.worlds.task import Numbers, Task
+
+_WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
+
+
+class Number(np.ndarray[Any, Any]):
+    """An array that stands for one number: after `old = x`, `x += 1` leaves `old` alone."""
+
+    def in_place(self) -> Any:
+        return NotImplemented  # so Python reads `x += y` as `x = x + y`
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(function, types, args, kwargs)
+        return result.view(type(self)) if type(result) is np.ndarray else result
+
+
+for _name in IN_PLACE:
+    setattr(Number, _name, lambda self, other: self.in_place())
+
+
+class TaskStepper:
+    """`kind` is the class of the arrays that the task gets. `Number` is the slower."""
+
+    def __init__(self, task: Task, starts: Array, kind: type[Array]) -> None:
+        self.task, self.kind = task, kind
+        self.firsts, self.state = starts.T, starts.T.copy()
+
+    def observe(self) -> Array:
+        return self.rows(self.task.observe(tuple(self.state.copy().view(self.kind))))
+
+    def step(self, outputs: Array) -> tuple[Any, Array]:
+        numbers = self.state.view(self.kind), outputs.view(self.kind)
+        state, reward, done = self.task.advance(*map(list, numbers))
+        self.state = self.rows(state)
+        return np.asarray(reward), np.asarray(done)
+
+    def park(self, lanes: Array) -> None:
+        """They idle from their start, and so never in a state beyond their end."""
+        np.copyto(self.state, self.firsts, where=lanes)
+
+    def keep(self, lanes: Array) -> None:
+        self.firsts, self.state = self.firsts.take(lanes, axis=1), self.state.take(lanes, axis=1)
+
+    def action(self, outputs: Array) -> Any:
+        action = self.task.action(list(outputs))
+        return int(action) if self.task.bounds is None else action
+
+    def frame(self) -> tuple[float, ...]:
+        return tuple(self.state[:, 0].tolist())
+
+    def rows(self, numbers: Numbers) -> Array:
+        """A copy, so that no two numbers are one array. A plain number holds for every lane."""
+        rows = np.empty((len(numbers), self.state.shape[1]))
+        for index, x in enumerate(numbers):
+            rows[index] = x
+        return rows
+
+
+def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool, kind: type[Array]) -> Array:
+    """The packed outcome of each net's episode from each start, (P, S, K)."""
+
+    def play_group(jobs: Array) -> Array:
+        stepper = TaskStepper(task, starts[jobs % len(starts)], kind)
+        players = Net(nets.anatomy, nets.weights[jobs // len(starts)])
+        return play(stepper, players, task.steps, moments)
+
+    jobs, weights = np.arange(len(nets) * len(starts)), nets.weights.size * len(starts)
+    work = weights + 400 * len(jobs)  # in one step; with little, threads only queue for the GIL
+    threads = min(cores(), 1 + work // 1_500_000)
+    turns = -(-weights // (threads * _WEIGHTS_AT_ONCE))
+    groups = np.array_split(jobs, min(len(jobs), threads * max(turns, 1)))
+    with np.errstate(all="ignore"):  # as on the compiled engine
+        records = side_by_side(play_group, groups)
+    return np.concatenate(records).reshape(len(nets), len(starts), -1)

@@ -1,0 +1,257 @@
+"""A task means what it says on both engines, and nothing outside it is frozen in."""
+
+import datetime
+import itertools
+import logging
+import pickle
+import random
+import time
+import types
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from atomlab import tasks
+from atoms import saturating
+from molecules import dense, recurrent
+from organisms import Task, act, createNet, evaluate, evolve, genetic, replay, rollout, stack
+from organisms.engine import Uncompilable, Value
+from organisms.worlds import task_cache
+
+engines = pytest.mark.parametrize("engine", ["numpy", "compiled"])
+NET = createNet(1, 0, 0, 1)
+PRIZE, STORMS, DICE, OLD_STYLE = (
+    1.0,
+    np.random.default_rng(0),
+    random.Random(0),
+    np.random.RandomState(0),
+)
+
+
+def counting(reward, steps=4, **changes):
+    """Its return is reward(0) + reward(1) + ..., whatever the net does."""
+    task = Task(
+        inputs=1,
+        outputs=1,
+        bounds=[(-1, 1)],
+        start=lambda rng: (0.0,),
+        observe=lambda state: state,
+        step=lambda state, action: ((state[0] + 1,), reward(state[0]), False),
+        steps=steps,
+    )
+    return replace(task, **changes)
+
+
+@dataclass
+class Meter:
+    calls: int = 0
+
+    def tick(self):
+        self.calls += 1
+        return self.calls
+
+
+@pytest.mark.parametrize(
+    "outside",
+    [
+        lambda: STORMS.random(),
+        lambda: DICE.random(),
+        lambda: OLD_STYLE.rand(),
+        lambda: np.random.default_rng().random(),
+        lambda: random.SystemRandom().random(),
+        lambda: time.time(),
+        lambda: time.perf_counter(),
+        lambda: datetime.datetime.now().year,
+    ],
+)
+def test_outside_state_is_refused_however_rarely_it_matters(outside):
+    with pytest.raises(ValueError, match="must depend on the state and action alone"):
+        rollout(counting(lambda n: n + (outside() < 0)))
+
+
+@pytest.mark.parametrize(
+    "counter", [partial(next, itertools.count()), partial(next, iter(range(10**6))), Meter().tick]
+)
+def test_a_counter_is_never_frozen(counter):
+    with pytest.warns(UserWarning, match="changes something outside itself"):
+        assert evaluate(NET, rollout(counting(lambda n: n + (counter() < 0)))) == 6
+    last = counter() + 500
+    fitness = rollout(counting(lambda n: n + (counter() > last), steps=1000), engine="numpy")
+    with pytest.raises(ValueError, match="keep a count"):
+        fitness(NET)
+
+
+def test_a_start_that_counts_episodes_is_refused_once_that_matters():
+    meter = Meter()
+    fitness = rollout(counting(abs, start=lambda rng: (float(meter.tick() > 100),)), episodes=200)
+    with pytest.raises(ValueError, match="episodes before it"):
+        fitness(NET)
+
+
+def test_a_draw_in_a_late_branch_is_refused():
+    def reward(n):
+        return n + (STORMS.random() if (n > 30).any() else 0)
+
+    fitness = rollout(counting(reward, steps=40), engine="numpy")
+    with pytest.raises(ValueError, match="draw random numbers"):
+        fitness(NET)
+
+
+def test_caches_logs_and_seeded_tables_are_not_outside_state():
+    log, cache = logging.getLogger("a task"), {}
+
+    def reward(n):
+        log.debug("a step")
+        return cache.setdefault("prize", 2.0) + 0 * np.random.RandomState(0).rand()
+
+    assert evaluate(NET, rollout(counting(reward), engine="compiled")) == 8
+
+
+class Rules:
+    prize = 1.0
+
+
+def places():
+    """A way to read a constant, and a way to double it."""
+    module, own, table, items = types.ModuleType("rules"), Rules(), np.ones(3), {"a": [1.0]}
+    module.prize = own.bonus = cell = 1.0
+    huge = np.ones(2**20)
+
+    def set_cell(_):
+        nonlocal cell
+        cell = 2.0
+
+    return {
+        "global": (lambda: PRIZE, lambda m: m.setitem(globals(), "PRIZE", 2.0)),
+        "closure": (lambda: cell, set_cell),
+        "module": (lambda: module.prize, lambda m: setattr(module, "prize", 2.0)),
+        "attribute": (lambda: own.bonus, lambda m: setattr(own, "bonus", 2.0)),
+        "class": (lambda: own.prize, lambda m: m.setattr(Rules, "prize", 2.0)),
+        "array": (lambda: table[1], lambda m: table.put(1, 2)),
+        "item": (lambda: items["a"][-1], lambda m: items["a"].append(2.0)),
+        "huge array": (lambda: huge[5], lambda m: huge.put(5, 2)),
+    }
+
+
+@pytest.mark.parametrize("place", places())
+@pytest.mark.parametrize("reader", ["step", "start"])
+def test_a_constant_that_changes_later_takes_effect(place, reader, monkeypatch):
+    read, double = places()[place]
+    task = (
+        counting(lambda n: read(), 1)
+        if reader == "step"
+        else counting(abs, 1, start=lambda rng: (read(),))
+    )
+    fitness = rollout(task, engine="compiled")
+    first = fitness(NET)
+    double(monkeypatch)
+    assert (first, fitness(NET)) == (1, 2)
+
+
+def test_a_constant_changed_by_a_watcher_takes_effect_in_that_run():
+    rules = Rules()
+    fitness = rollout(counting(lambda n: rules.prize, 1), engine="compiled")
+    watch = lambda run: setattr(rules, "prize", 1.0 + run.generation)  # noqa: E731
+    run = evolve(NET, fitness, strategy=genetic(8), generations=3, watch=watch)
+    assert run.history["best"].tolist() == [1, 2, 3]
+
+
+def test_an_unchanged_task_is_traced_once_even_if_it_reads_itself(monkeypatch):
+    traced, program = [], task_cache.episode_program
+    monkeypatch.setattr(task_cache, "episode_program", lambda *a: traced.append(1) or program(*a))
+    task = counting(lambda n: task.steps)
+    assert [rollout(task)(NET, seed) for seed in range(3)] == [16] * 3 and len(traced) == 1
+
+
+def moving(state, action):
+    before = x = np.where(state[0] < 100, state[0], 0.0)
+    x += 2
+    (place,) = state
+    place *= 3
+    return (x,), (x - before) + (place - 3 * state[0]), False
+
+
+def shrinking(state):
+    (x,) = state
+    x /= 10
+    return (x,)
+
+
+def from_one(rng):
+    return (1.0,)
+
+
+@engines
+def test_an_update_in_place_leaves_the_old_value_alone(engine):
+    task = counting(None, start=from_one, observe=shrinking, step=moving)
+    assert evaluate(NET, rollout(task, engine=engine)) == 8
+    assert evaluate(NET, pickle.loads(pickle.dumps(rollout(task, engine=engine)))) == 8
+    assert replay(NET, task).frames == [(1,), (3,), (5,), (7,), (9,)]
+
+
+def two_faced(after):
+    return counting(lambda n: np.where(n >= after, float(isinstance(n, Value)), 0.0), steps=50_000)
+
+
+def test_engines_that_differ_are_caught_before_a_run():
+    with pytest.raises(Uncompilable, match=r"1 for the reward when compiled, but 0 in NumPy.*\[7"):
+        evaluate(NET, rollout(two_faced(7), engine="compiled"))
+    with pytest.warns(UserWarning, match="the reward when compiled"):
+        assert evaluate(NET, rollout(replace(two_faced(7), steps=9))) == 0
+
+
+def test_engines_that_differ_late_are_caught_on_the_champion():
+    fitness = rollout(two_faced(49_999), engine="compiled")
+    assert fitness(NET) == 1
+    with pytest.raises(Uncompilable, match=r"from the state \[49999"):
+        evolve(NET, fitness, strategy=genetic(4), generations=1)
+
+
+def test_a_replay_is_the_scored_episode():
+    task, net = tasks.get("cartpole"), stack(4, recurrent(3), dense(2))
+    episode, memory = replay(net, task, seed=3), None
+    assert episode.score == rollout(task, engine="numpy")(net, 3) == episode.rewards.sum()
+    assert np.array_equal(episode.observations, episode.frames[:-1])
+    for seen, action, after in zip(
+        episode.observations, episode.actions, episode.frames[1:], strict=True
+    ):
+        y, memory = act(net, seen, memory)
+        assert action == y.argmax() and np.allclose(task.step(seen, action)[0], after)
+
+
+@pytest.mark.parametrize("output", ["sigmoid", "softmax", "relu", "step", saturating(0.5)])
+def test_an_output_that_cannot_reach_a_bound_is_named(output):
+    with pytest.warns(UserWarning, match=rf"{str(output)[:4]}.*out of its reach"):
+        evaluate(createNet(1, 0, 0, 1, output=output), rollout(counting(abs), engine="numpy"))
+
+
+@pytest.mark.parametrize(
+    ("name", "output"), [("pendulum", "tanh"), ("cartpole", "softmax"), ("sweepers", "sigmoid")]
+)
+def test_an_output_that_reaches_every_action_passes(name, output):
+    task = tasks.get(name)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        task.check_net(createNet(task.inputs, 0, 0, task.outputs, output=output))
+    assert not caught
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"input_names": ["a", "b"]}, "input_names must hold 1 names, but has 2"),
+        ({"action_names": "a"}, "action_names must be a list"),
+        ({"draw": "circle"}, r"function of \(ax, frame\)"),
+    ],
+)
+def test_names_and_draw_are_checked(change, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        counting(abs, **change)
+
+
+def test_a_copy_with_other_inputs_leaves_their_names_behind():
+    blind = replace(tasks.get("cartpole"), inputs=2, observe=lambda state: state[::2])
+    assert (blind.input_names, blind.action_names) == (None, ("left", "right"))
