@@ -23,7 +23,7 @@ def plain_warnings() -> Iterator[None]:
     def show(message: object, *_: object, **__: object) -> None:
         if str(message) not in said:
             said.add(str(message))
-            say(message)
+            say(str(message))
 
     with warnings.catch_warnings():
         warnings.showwarning = show
