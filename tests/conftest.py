@@ -1,8 +1,11 @@
 import os
+import tempfile
 
 from hypothesis import HealthCheck, settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+_CACHE = tempfile.TemporaryDirectory()  # for compiled worlds, and not the user's own
+os.environ["XDG_CACHE_HOME"] = _CACHE.name
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 settings.register_profile(

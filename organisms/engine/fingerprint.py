@@ -34,7 +34,7 @@ def generators(*things: Any) -> list[Any]:
 
 
 def _walk(things: tuple[Any, ...]) -> tuple[str, list[Any]]:
-    homes = {_package(thing) for thing in things}
+    homes = {package_of(thing) for thing in things}
     digest, waiting = blake2b(digest_size=16), deque(things)
     met: dict[int, tuple[int, Any]] = {}  # holds each, so that no id is used twice
     names: dict[str, None] = {}  # of a module, only the attributes that some code names count
@@ -63,7 +63,7 @@ def _walk(things: tuple[Any, ...]) -> tuple[str, list[Any]]:
 
 def is_library(thing: Any, homes: Iterable[str]) -> bool:
     """Whether a function or class is of Python's own or installed, and not the user's `homes`."""
-    package = _package(thing)
+    package = package_of(thing)
     if package in homes or package == "__main__":
         return False
     if package in ("builtins", "types") and getattr(thing, "__flags__", 0) & _MADE_IN_PYTHON:
@@ -74,7 +74,7 @@ def is_library(thing: Any, homes: Iterable[str]) -> bool:
     return "-packages" in file or file.startswith(_STANDARD)
 
 
-def _package(thing: Any) -> str:
+def package_of(thing: Any) -> str:
     while isinstance(thing, partial):
         thing = thing.func
     return str(getattr(thing, "__module__", None)).partition(".")[0]
@@ -102,7 +102,13 @@ def _parts(thing: Any, homes: set[str]) -> Iterable[Any]:
 
 def _reach(function: FunctionType) -> Iterator[Any]:
     code, reads, _ = _read(function.__code__)
-    yield from (code, function.__defaults__, function.__kwdefaults__, vars(function))
+    yield from (
+        code,
+        function.__code__.co_filename,
+        function.__defaults__,
+        function.__kwdefaults__,
+        vars(function),
+    )
     for name in reads:
         if name in function.__globals__:
             yield from (name, function.__globals__[name])
@@ -119,7 +125,8 @@ def _contents(thing: Any) -> Iterable[Any]:
     if isinstance(thing, dict):
         return list(thing), list(thing.values()), getattr(thing, "default_factory", None)
     if isinstance(thing, set | frozenset):
-        return sorted(thing, key=repr)  # the order of text differs from process to process
+        wordy = "'" in repr(thing)  # the order of text differs from process to process
+        return sorted(thing, key=repr) if wordy else [*thing, sys.getsizeof(thing)]
     if isinstance(thing, partial):
         return thing.func, thing.args, thing.keywords
     if isinstance(thing, property):
@@ -153,7 +160,7 @@ def _attributes(thing: Any) -> Iterator[Any]:
 
 @lru_cache(maxsize=1024)
 def _read(code: CodeType) -> tuple[str, dict[str, None], dict[str, None]]:
-    """The code without its place in a file, the globals that it reads, and all that it names."""
+    """The code as text, the globals that it reads, and all that it names."""
     reads = {i.argval: None for i in dis.get_instructions(code) if i.opname.endswith("_GLOBAL")}
     names, constants = dict.fromkeys(code.co_names), []
     for constant in code.co_consts:
@@ -162,4 +169,5 @@ def _read(code: CodeType) -> tuple[str, dict[str, None], dict[str, None]]:
             reads, names = reads | inner_reads, names | inner_names
         constants.append(sorted(constant, key=repr) if type(constant) is frozenset else constant)
     shape = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_exceptiontable
-    return repr((code.co_code, constants, code.co_names, shape)), reads, names
+    lines = code.co_firstlineno, code.co_linetable  # which compiled code quotes
+    return repr((code.co_code, constants, code.co_names, shape, lines)), reads, names

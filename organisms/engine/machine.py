@@ -141,10 +141,15 @@ def _host() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
+def target_machine() -> Any:
+    """A new one each time, since an execution engine takes it over."""
+    cpu, features = _host()
+    return _llvm().Target.from_default_triple().create_target_machine(cpu, features, 2, jit=True)
+
+
 @lru_cache(maxsize=64)  # keyed by the whole text, so an entry cannot go stale
 def _compile(text: str) -> Any:
-    llvm, (cpu, features) = _llvm(), _host()
-    machine = llvm.Target.from_default_triple().create_target_machine(cpu, features, 2, jit=True)
+    llvm, machine = _llvm(), target_machine()
     try:
         module = llvm.parse_assembly(text)
         module.verify()

@@ -29,7 +29,7 @@ _ENOUGH_TO_REPEAT = 64  # episodes, among which one more is no burden
 
 def play_in_python(world: Episodic, nets: Net, seeds: Sequence[int], moments: bool) -> Outcome:
     jobs = [(row, seed) for row in range(len(nets)) for seed in seeds]
-    return outcome_of(world, records_of(world, nets, jobs, moments), len(nets), moments)
+    return outcome_of(world, records_of(world, nets, jobs, moments), len(nets))
 
 
 def records_of(
@@ -39,9 +39,11 @@ def records_of(
     controller = Controller(nets, bounds_of(world), world.steps, moments)
     act = acting(controller, world.name)
 
+    seen = controller.ports[STEPS : controller.at.sensors if moments else STEPS + 1]
+
     def record(row: int, seed: int) -> Record:
         controller.start(nets.weights[row])
-        return *play_once(world, act, seed), controller.ports[STEPS : controller.at.sensors].copy()
+        return *play_once(world, act, seed), seen.copy()
 
     sources = generators(world.function)
     before, chance = fingerprint(world.function), fingerprint(*sources)
@@ -75,7 +77,7 @@ def play_once(
     return float(score), tuple(map(float, measures))
 
 
-def outcome_of(world: Episodic, records: Sequence[Record], nets: int, moments: bool) -> Outcome:
+def outcome_of(world: Episodic, records: Sequence[Record], nets: int) -> Outcome:
     scores, measures, seen = zip(*records, strict=True)
     counts = {len(own) for score, own, _ in records if not math.isnan(score)} or {0}
     if len(counts) > 1:
@@ -85,11 +87,10 @@ def outcome_of(world: Episodic, records: Sequence[Record], nets: int, moments: b
         )
     blank = (math.nan,) * counts.pop()
     shape = nets, len(records) // nets
-    packed = np.reshape(seen, (*shape, -1))
     return Outcome(
         np.reshape(scores, shape),
         np.reshape([own or blank for own in measures], (*shape, len(blank))),
-        *Moments.unpacked(packed if moments else packed[..., :1]),
+        *Moments.unpacked(np.reshape(seen, (*shape, -1))),
     )
 
 

@@ -1,0 +1,1 @@
+"""Compiles a world that is written as plain Python, through Numba."""

@@ -1,0 +1,86 @@
+"""From a world to an object file. Only a world that is not in the cache needs this, or Numba."""
+
+from importlib import resources
+from typing import Any
+
+from llvmlite import binding, ir
+from numba.core import callconv, compiler, registry, targetconfig
+from numba.core.compiler_lock import global_compiler_lock
+
+from organisms.engine.controller import Ports
+from organisms.engine.fallback import Uncompilable
+from organisms.engine.fingerprint import package_of
+from organisms.engine.jit import dispatch, functions, kinds, library, rules  # noqa: F401 (they register)
+from organisms.engine.jit.classes import Restart
+from organisms.engine.jit.code import Unit
+from organisms.engine.jit.library.episode import episode_of
+from organisms.engine.jit.native import Build
+from organisms.engine.jit.symbols import PREFIX
+from organisms.engine.machine import target_machine
+
+
+def build(world: Any, at: Ports, discrete: bool) -> Build:
+    with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()):
+        try:
+            unit = _written(world, at, discrete)
+            code, symbols = _optimized(unit.module)
+        except kinds.Refusal as refusal:
+            where = "{}, line {}: ".format(*refusal.place) if refusal.place else ""
+            raise Uncompilable(f"{where}{refusal}") from None
+        except Exception as error:  # Python can still play it
+            raise Uncompilable(f"the compiler fails on it, with {error!r}") from error
+        finally:
+            _forget()
+            functions.bodies = {f: body for f, body in functions.bodies.items() if _lasts(f)}
+    return Build(code, symbols, unit.reasons, unit.places)
+
+
+def _written(world: Any, at: Ports, discrete: bool) -> Unit:
+    episode, tables = episode_of(world, at, discrete), set[frozenset[str]]()
+    while True:
+        _forget()
+        dispatch.world = dispatch.Compilation({package_of(world)}, tables)
+        try:
+            step = dispatch.apply(episode)
+            break
+        except Restart:
+            continue
+    if step.refusal:
+        raise step.refusal
+    context = registry.cpu_target.target_context
+    context.refresh()
+    silent = callconv.create_error_model("numpy", context)  # the rules check for themselves
+    unit = Unit(context.subtarget(enable_nrt=True, error_model=silent), ir.Module())
+    with context.push_code_library(None):  # all goes into the one module
+        functions.entry(unit, "episode", step)
+    return unit
+
+
+def _forget() -> None:
+    dispatch.world = dispatch.Compilation()
+    for table in (kinds.sites, kinds.Heap.reads, functions.instances):
+        table.clear()
+
+
+def _lasts(function: Any) -> bool:
+    """The library's IR holds none of the user's constants, and so serves the next world too."""
+    return dispatch.is_ours(function) and not function.__module__.endswith(("episode", "rewrites"))
+
+
+def _optimized(written: Any) -> tuple[bytes, list[str]]:
+    machine = target_machine()
+    module = binding.parse_assembly(str(written))
+    module.link_in(
+        binding.parse_assembly((resources.files(__package__) / "runtime.ll").read_text())
+    )
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != "play":
+            symbol.linkage = "internal"
+    passes = binding.create_pass_builder(
+        machine, binding.create_pipeline_tuning_options(speed_level=2)
+    )
+    passes.getModulePassManager().run(module, passes)
+    names = [symbol.name for symbol in (*module.functions, *module.global_variables)]
+    return machine.emit_object(module), [name for name in names if name.startswith(PREFIX)]

@@ -1,0 +1,35 @@
+"""Python's containers, builtins, `math` and NumPy, written in the Python that compiles.
+
+A test of a type or of a known value is decided while compiling, and the other branch is dropped.
+So one function serves many types, provided that each branch returns.
+"""
+
+from organisms.engine.jit.library import (
+    array_functions,
+    arrays,
+    builtins,
+    chance,
+    dicts,
+    lists,
+    maths,
+    reductions,
+    sets,
+    text,
+    ufuncs,
+    views,
+)
+
+__all__ = [
+    "array_functions",
+    "arrays",
+    "builtins",
+    "chance",
+    "dicts",
+    "lists",
+    "maths",
+    "reductions",
+    "sets",
+    "text",
+    "ufuncs",
+    "views",
+]

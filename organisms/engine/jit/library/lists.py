@@ -1,0 +1,349 @@
+"""Tuples, lists and deques."""
+
+import collections
+import heapq
+import operator
+from typing import Any
+
+from organisms.engine.jit.dispatch import by_value, replaces, stands_for
+from organisms.engine.jit.rewrites.forms import fail, iterate
+from organisms.engine.jit.rules.operators import identical
+from organisms.engine.jit.rules.sequences import (
+    append,
+    close_gap,
+    concatenated,
+    empty_like,
+    is_fixed,
+    length,
+    open_gap,
+)
+
+
+@replaces(split=2)
+def same(a: Any, b: Any) -> bool:
+    """Equality as containers test it."""
+    if isinstance(a, float) and a != a:
+        fail("NaN is looked for in a container")
+    return True if identical(a, b) else bool(a == b)
+
+
+def span(part: Any, size: int) -> tuple[int, int, int]:
+    """A slice's start, step and length."""
+    step = 1 if part.step is None else operator.index(part.step)
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+    start = _clamped(part.start, low if step > 0 else high, low, high, size)
+    stop = _clamped(part.stop, high if step > 0 else low, low, high, size)
+    return start, step, steps_between(start, stop, step)
+
+
+def _clamped(index: Any, default: int, low: int, high: int, size: int) -> int:
+    if index is None:
+        return default
+    at = operator.index(index)
+    return max(at + size, low) if at < 0 else min(at, high)
+
+
+def steps_between(start: int, stop: int, step: int) -> int:
+    return max(0, (stop - start + step - (1 if step > 0 else -1)) // step)
+
+
+def within(index: Any, size: int) -> int:
+    at = operator.index(index)
+    if not -size <= at < size:
+        fail("an index is out of range")
+    return at + size if at < 0 else at
+
+
+def extended(target: Any, items: Any) -> Any:
+    source = iterate(items)
+    for index in range(len(source)):  # not past the old end, if both are one list
+        append(target, source[index])
+    return target
+
+
+@replaces(list)
+def as_list(items: Any = ()) -> Any:
+    return extended([], items)
+
+
+@replaces(tuple, split=1)
+def as_tuple(items: Any = ()) -> Any:
+    return concatenated(items) if is_fixed(items) else extended(empty_like(tuple), items)
+
+
+class Sequence:
+    """What all have that can be indexed."""
+
+    def __contains__(self: Any, item: Any) -> bool:
+        for each in self:  # noqa: SIM110
+            if same(each, item):
+                return True
+        return False
+
+    def index(self: Any, item: Any, start: int = 0) -> int:
+        for at in range(_clamped(start, 0, 0, len(self), len(self)), len(self)):
+            if same(self[at], item):
+                return at
+        fail("an item is not in the list")
+
+    def count(self: Any, item: Any) -> int:
+        found = 0
+        for each in self:
+            found += same(each, item)
+        return found
+
+
+class Ordered(Sequence):
+    """Compared item by item, with another that is `like` it."""
+
+    like: Any
+
+    def __eq__(self: Any, other: Any) -> Any:
+        if not isinstance(other, self.like):
+            return NotImplemented
+        return len(self) == len(other) and _agreeing(self, other) == len(self)
+
+    def __lt__(self: Any, other: Any) -> Any:
+        return _compared(operator.lt, self, other)
+
+    def __le__(self: Any, other: Any) -> Any:
+        return _compared(operator.le, self, other)
+
+    def __gt__(self: Any, other: Any) -> Any:
+        return _compared(operator.gt, self, other)
+
+    def __ge__(self: Any, other: Any) -> Any:
+        return _compared(operator.ge, self, other)
+
+
+def _agreeing(a: Any, b: Any) -> int:
+    at = 0
+    while at < len(a) and at < len(b) and same(a[at], b[at]):
+        at += 1
+    return at
+
+
+def _compared(compare: Any, a: Any, b: Any) -> Any:
+    if not isinstance(b, a.like):
+        return NotImplemented
+    at = _agreeing(a, b)
+    return compare(a[at], b[at]) if at < len(a) and at < len(b) else compare(len(a), len(b))
+
+
+@stands_for(tuple)
+class Tuple(Ordered):
+    like: Any = tuple
+    __len__ = length
+
+    def __getitem__(self: Any, part: Any) -> Any:
+        start, step, count = span(part, len(self))
+        items = empty_like(self.like)
+        for n in range(count):
+            append(items, self[start + n * step])
+        return items
+
+    def __add__(self: Any, other: Any) -> Any:
+        if not isinstance(other, self.like):
+            return NotImplemented
+        if is_fixed(self) and is_fixed(other):
+            return concatenated(self, other)
+        return extended(extended(empty_like(self.like), self), other)
+
+    def __mul__(self: Any, times: Any) -> Any:
+        items = empty_like(self.like)
+        for _ in range(times):
+            extended(items, self)
+        return items
+
+    __rmul__ = __mul__
+
+
+@stands_for(list)
+class List(Tuple):
+    like = list
+    append = append
+
+    def __setitem__(self: Any, part: Any, items: Any) -> None:
+        (start, step, count), new = span(part, len(self)), list(items)
+        if step == 1:
+            close_gap(self, start, count)
+            open_gap(self, start, len(new))
+        elif count != len(new):
+            fail("a slice gets the wrong number of items")
+        for n in range(len(new)):
+            self[start + n * step] = new[n]
+
+    def __delitem__(self: Any, index: Any) -> None:
+        if not isinstance(index, slice):
+            return close_gap(self, within(index, len(self)), 1)  # type: ignore[no-any-return]
+        start, step, count = span(index, len(self))
+        for n in range(count):
+            close_gap(self, start + (count - 1 - n if step > 0 else n) * step, 1)
+
+    def __iadd__(self: Any, items: Any) -> Any:
+        return extended(self, items)
+
+    def __imul__(self: Any, times: Any) -> Any:
+        self[:] = self * times
+        return self
+
+    def extend(self: Any, items: Any) -> None:
+        extended(self, items)
+
+    def insert(self: Any, index: Any, item: Any) -> None:
+        at = _clamped(index, 0, 0, len(self), len(self))
+        open_gap(self, at, 1)
+        self[at] = item
+
+    def pop(self: Any, index: Any = -1) -> Any:
+        item = self[operator.index(index)]
+        del self[index]
+        return item
+
+    def remove(self: Any, item: Any) -> None:
+        del self[self.index(item)]
+
+    def clear(self: Any) -> None:
+        close_gap(self, 0, len(self))
+
+    def copy(self: Any) -> Any:
+        return extended([], self)
+
+    def reverse(self: Any) -> None:
+        for at in range(len(self) // 2):
+            self[at], self[-1 - at] = self[-1 - at], self[at]
+
+    def sort(self: Any, *, key: Any = None, reverse: Any = False) -> None:
+        self[:] = sorted(self, key=key, reverse=reverse)
+
+
+@by_value()
+class Watched:
+    """Items of a container that must not change while a loop goes through them."""
+
+    items: Any
+    owner: Any
+    changes: int
+
+    def __len__(self) -> int:
+        if self.owner.changes != self.changes:
+            fail("a dict, set or deque changes during a loop over it. Loop over list(...) of it")
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.items[index]
+
+
+def watched(items: Any, owner: Any) -> Any:
+    return Watched(items, owner, owner.changes)
+
+
+@replaces(collections.deque)
+@stands_for(collections.deque)
+class Deque(Ordered):
+    like, fields = collections.deque, ("items", "maxlen", "changes")
+
+    def __init__(self, iterable: Any = (), maxlen: Any = None) -> None:
+        if maxlen is not None and maxlen < 0:
+            fail("maxlen is negative")
+        self.items: list[Any] = []
+        self.maxlen, self.changes = maxlen, 0
+        self.extend(iterable)
+
+    @staticmethod
+    def frozen(value: Any) -> dict[str, Any]:
+        return {"items": list(value), "maxlen": value.maxlen, "changes": 0}
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Any:
+        return watched(self.items, self)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[operator.index(index)]
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        self.items[operator.index(index)] = item
+
+    def __delitem__(self, index: Any) -> None:
+        self.take(index)
+
+    def take(self, index: Any) -> Any:
+        self.changes += 1
+        return self.items.pop(index)
+
+    def append(self, item: Any) -> None:
+        self.items.append(item)
+        self.trim(0)
+
+    def appendleft(self, item: Any) -> None:
+        self.items.insert(0, item)
+        self.trim(-1)
+
+    def trim(self, end: int) -> None:
+        self.changes += 1
+        if self.maxlen is not None and len(self.items) > self.maxlen:
+            del self.items[end]
+
+    def extend(self, items: Any) -> None:
+        for item in list(items):
+            self.append(item)
+
+    def pop(self) -> Any:
+        return self.take(-1)
+
+    def popleft(self) -> Any:
+        return self.take(0)
+
+    def remove(self, item: Any) -> None:
+        self.take(self.items.index(item))
+
+    def clear(self) -> None:
+        self.changes += 1
+        self.items.clear()
+
+    def copy(self) -> Any:
+        return collections.deque(self.items, self.maxlen)
+
+    def rotate(self, steps: Any = 1) -> None:
+        cut = -steps % max(len(self.items), 1)
+        self.items, self.changes = self.items[cut:] + self.items[:cut], self.changes + 1
+
+
+@replaces(heapq.heappush)
+def heappush(heap: Any, item: Any) -> None:
+    heap.append(item)
+    _rise(heap, 0, len(heap) - 1)
+
+
+@replaces(heapq.heappop)
+def heappop(heap: Any) -> Any:
+    least, heap[0] = heap[0], heap[-1]
+    heap.pop()
+    if heap:
+        _sink(heap, 0)
+    return least
+
+
+@replaces(heapq.heapify)
+def heapify(heap: Any) -> None:
+    for at in range(len(heap) // 2 - 1, -1, -1):
+        _sink(heap, at)
+
+
+def _rise(heap: Any, top: int, at: int) -> None:
+    while at > top and heap[at] < heap[(at - 1) // 2]:
+        heap[at], heap[(at - 1) // 2] = heap[(at - 1) // 2], heap[at]
+        at = (at - 1) // 2
+
+
+def _sink(heap: Any, top: int) -> None:
+    """To a leaf and back up, as heapq does, so that ties end in the same places."""
+    at = top
+    while (child := 2 * at + 1) < len(heap):
+        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
+            child += 1
+        heap[at], heap[child] = heap[child], heap[at]
+        at = child
+    _rise(heap, top, at)

@@ -1,0 +1,206 @@
+"""Ranges, and iterators as views that a loop can index. An iterator may be used only `once`."""
+
+import itertools
+import operator
+from typing import Any
+
+from organisms.engine.jit.dispatch import by_value, replaces
+from organisms.engine.jit.library.lists import Sequence, span, steps_between, within
+from organisms.engine.jit.rewrites.forms import fail, iterate, refuse
+
+
+@by_value(slice)
+class Slice:
+    start: Any
+    stop: Any
+    step: Any
+
+
+@by_value(range)
+class Range(Sequence):
+    start: int
+    step: int
+    size: int
+
+    @staticmethod
+    def frozen(value: range) -> tuple[int, int, int]:
+        return value.start, value.step, len(value)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Any:
+        return Counting(self.start, self.step, self.size)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            first, step, size = span(index, self.size)
+            return Range(self.start + first * self.step, step * self.step, size)
+        return self.start + within(index, self.size) * self.step
+
+    def __contains__(self, item: Any) -> bool:
+        if not isinstance(item, int):
+            return any(each == item for each in self)
+        return (item - self.start) % self.step == 0 and 0 <= (
+            item - self.start
+        ) // self.step < self.size
+
+    def __eq__(self, other: Any) -> Any:
+        return list(self) == list(other) if isinstance(other, range) else NotImplemented
+
+
+@by_value()
+class Counting:
+    """A range in a loop, whose index needs no check."""
+
+    start: int
+    step: int
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> int:
+        return self.start + index * self.step
+
+
+@replaces(range)
+def counting(first: Any, stop: Any = None, step: Any = 1) -> Any:
+    if stop is None:
+        return Range(0, 1, max(0, operator.index(first)))
+    start, stride = operator.index(first), operator.index(step)
+    return Range(start, stride, steps_between(start, operator.index(stop), stride))
+
+
+@by_value()
+class Iterator(Sequence):
+    items: Any
+    once = True
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.items[index]
+
+
+@by_value()
+class Enumerated(Iterator):
+    items: Any
+    start: int
+
+    def __getitem__(self, index: int) -> Any:
+        return self.start + index, self.items[index]
+
+
+@by_value()
+class Reversed(Iterator):
+    items: Any
+    size: int
+
+    def __len__(self) -> int:
+        len(self.items)  # which bails if a dict or a deque has changed
+        return self.size
+
+    def __getitem__(self, index: int) -> Any:
+        return self.items[self.size - 1 - index]
+
+
+@by_value()
+class Zipped(Iterator):
+    items: Any
+
+    def __len__(self) -> Any:
+        return min(_each(len, self.items))
+
+    def __getitem__(self, index: int) -> Any:
+        return _across(self.items, index)
+
+
+@by_value()
+class Mapped(Iterator):
+    items: Any
+    function: Any
+
+    def __getitem__(self, index: int) -> Any:
+        return self.function(*self.items[index])
+
+
+def _each(function: Any, items: Any) -> Any:
+    return () if len(items) == 0 else (function(items[0]), *_each(function, items[1:]))
+
+
+def _across(sequences: Any, index: int) -> Any:
+    return () if len(sequences) == 0 else (sequences[0][index], *_across(sequences[1:], index))
+
+
+@replaces(iter)
+def iterator(items: Any) -> Any:
+    return Iterator(iterate(items))
+
+
+@replaces(next)
+def first(items: Any, *default: Any) -> Any:
+    """An iterator cannot be kept, so this is its first item."""
+    if not isinstance(items, Iterator):
+        refuse("next compiles only for a generator or an iterator written right inside it")
+    return items[0] if len(items) else default[0]
+
+
+@replaces(enumerate)
+def enumerated(iterable: Any, start: Any = 0) -> Any:
+    return Enumerated(iterate(iterable), operator.index(start))
+
+
+@replaces(reversed, split=1)
+def backwards(items: Any) -> Any:
+    if isinstance(items, (set, frozenset, Iterator)):
+        refuse("reversed needs a sequence")
+    return Reversed(iterate(items), len(items))
+
+
+@replaces(zip)
+def zipped(*iterables: Any, strict: Any = False) -> Any:
+    sequences = _each(iterate, iterables)
+    if strict and min(_each(len, sequences)) != max(_each(len, sequences)):
+        fail("zip gets sequences of different lengths")
+    return Zipped(sequences)
+
+
+@replaces("zip(*rows)")
+def transposed(rows: Any) -> Any:
+    sequences = [iterate(row) for row in rows]
+    size = min([len(row) for row in sequences], default=0)
+    return iter([tuple([row[at] for row in sequences]) for at in range(size)])
+
+
+@replaces(map)
+def mapped(function: Any, *iterables: Any) -> Any:
+    return Mapped(zip(*iterables), function)  # noqa: B905
+
+
+@replaces(itertools.product)
+def product(first: Any, *others: Any, repeat: Any = None) -> Any:
+    if repeat is not None:
+        if repeat != 2 or others:
+            fail("product compiles with repeat=2 only")
+        items = list(first)
+        return iter([(a, b) for a in items for b in items])
+    if len(others) == 0:
+        return iter([(a,) for a in first])
+    rest = list(itertools.product(*others))
+    return iter([(a, *b) for a in first for b in rest])
+
+
+@replaces(itertools.combinations)
+def pairs(iterable: Any, r: Any) -> Any:
+    if r != 2:
+        fail("combinations compiles for pairs only")
+    items = list(iterable)
+    return iter([(a, b) for at, a in enumerate(items) for b in items[at + 1 :]])
+
+
+@replaces(itertools.pairwise)
+def pairwise(iterable: Any) -> Any:
+    items = list(iterable)
+    return zip(items, items[1:])  # noqa: B905, RUF007

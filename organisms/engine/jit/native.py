@@ -1,0 +1,99 @@
+"""A compiled world's machine code, loaded once for each thread, and its episodes played."""
+
+import ctypes
+import mmap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from organisms.engine.controller import COUNTING, LIMIT, STEPS, Ports
+from organisms.engine.fallback import Uncompilable
+from organisms.engine.jit.symbols import PREFIX, address_of
+from organisms.engine.machine import Kernel, aligned_zeros, target_machine
+from organisms.engine.net_kernel import scalings_of
+from organisms.engine.threads import cores, side_by_side
+from organisms.network import Net
+from quarks import Array
+
+# An episode's row: its report, and then the first of the controller's ports.
+MOST_MEASURES = 29
+STATUS, SCORE, MEASURED, MEASURES = range(4)
+REPORT = MEASURES + MOST_MEASURES
+REASONS = 1024  # a status is a reason's number, plus this many times a place's
+_ARENA = 2**28  # bytes for an episode's lists and objects; only what is used takes memory
+
+
+@dataclass
+class Build:
+    code: bytes
+    symbols: list[str]
+    reasons: list[str]
+    places: list[Any]
+    _idle: list[Any] = field(default_factory=list, init=False)
+
+    def why(self, status: float) -> str:
+        """An episode bailed."""
+        place, reason = divmod(int(status), REASONS)
+        where = "{}, line {}: ".format(*self.places[place]) if place else ""
+        return where + self.reasons[reason]
+
+    def play(
+        self, kernel: Kernel, nets: Net, seeds: Sequence[int], limit: int, moments: bool
+    ) -> Array:
+        """A row for each net and seed."""
+        at, jobs = Ports(nets.inputs, nets.outputs), len(nets) * len(seeds)
+        rows = np.empty((jobs, REPORT + (at.sensors if moments else STEPS + 1)))
+        counter, stop = aligned_zeros(1, np.int64), aligned_zeros(1, np.int64)
+        weights, states = (
+            np.ascontiguousarray(nets.weights),
+            np.array(list(map(_state, seeds)), np.uint64),
+        )
+        common = counter, stop, jobs, len(seeds), states, weights, weights[0].nbytes
+        common += scalings_of(nets.anatomy), kernel.address  # type: ignore[assignment]
+
+        def work(_: int) -> None:
+            report = aligned_zeros(REPORT + at.size, float)
+            ports = report[REPORT:]
+            ports[LIMIT], ports[COUNTING] = limit, moments
+            scratch = [
+                aligned_zeros(kernel.bytes[pool], np.uint8) for pool in ("shared", "private")
+            ]
+            _, function, arena = copy = self._take()
+            plan = *common, ports, *scratch, arena, _ARENA, rows, rows[0].nbytes, report
+            words = [x.ctypes.data if isinstance(x, np.ndarray) else x for x in plan]
+            function((ctypes.c_uint64 * len(words))(*words))
+            self._idle.append(copy)
+
+        side_by_side(work, range(min(cores(), jobs)), stop)
+        return rows
+
+    def _take(self) -> tuple[Any, Any, Array]:
+        try:
+            return self._idle.pop()  # type: ignore[no-any-return]
+        except IndexError:
+            pass
+        from llvmlite import binding
+
+        for symbol in self.symbols:
+            if not (address := address_of(symbol.removeprefix(PREFIX))):
+                raise Uncompilable(f"this NumPy or C library lacks {symbol}")
+            binding.add_symbol(symbol, address)
+        engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target_machine())
+        engine.add_object_file(binding.ObjectFileRef.from_data(self.code))
+        engine.finalize_object()
+        function = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address("play"))
+        return (
+            engine,
+            function,
+            np.frombuffer(mmap.mmap(-1, _ARENA, access=mmap.ACCESS_COPY), np.uint8),
+        )
+
+
+@lru_cache(maxsize=1024)  # the seeds that judge champions come back in every generation
+def _state(seed: int) -> list[int]:
+    """Of `np.random.default_rng(seed)`, as 64-bit words."""
+    state = np.random.PCG64(seed).state["state"]
+    return [word for x in (state["state"], state["inc"]) for word in (x % 2**64, x >> 64)]

@@ -1,0 +1,88 @@
+"""Numba's IR of a function, with each operator, subscript and call as one kind of expression.
+
+That gives every one of them to `dispatch`, where Numba's own rules would depart from Python.
+"""
+
+import operator
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from numba.core import ir, ir_utils, postproc, ssa
+from numba.core.compiler import run_frontend
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.core.typed_passes import PreLowerStripPhis
+
+from organisms.engine.jit.kinds import Refusal
+from organisms.engine.jit.rewrites import forms
+
+
+def function_ir(function: Any) -> Any:
+    try:
+        body = run_frontend(function)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise Refusal(
+            f"Numba cannot read {function.__name__} ({str(error).splitlines()[0]})"
+        ) from None
+    for block in body.blocks.values():
+        block.body = [new for old in block.body for new in _translated(old, block.scope)]
+    body = PreLowerStripPhis()._strip_phi_nodes(ssa.reconstruct_ssa(body))
+    body._definitions = ir_utils.build_definitions(body.blocks)
+    postproc.PostProcessor(body).run(emit_dels=True)
+    return body
+
+
+def _translated(statement: Any, scope: Any) -> Iterator[Any]:
+    def operation(function: Any, *arguments: Any, names: tuple[str, ...] = ()) -> Any:
+        """Arguments that are not variables are constants."""
+        return ir.Expr("operation", statement.loc, fn=function, args=list(arguments), names=names)
+
+    temporary = partial(scope.make_temp, statement.loc)
+    assign = partial(ir.Assign, loc=statement.loc)
+    match statement:
+        case ir.Assign(value=ir.Arg()):
+            yield statement
+        case ir.Assign(value=value, target=target):
+            yield assign(_value(value, operation), target)
+        case ir.SetItem(target=target, index=index, value=value):
+            yield assign(operation(operator.setitem, target, index, value), temporary())
+        case ir.DelItem(target=target, index=index):
+            yield assign(operation(operator.delitem, target, index), temporary())
+        case ir.SetAttr(target=target, attr=name, value=value):
+            yield assign(operation(setattr, target, name, value), temporary())
+        case ir.Branch() | ir.Jump() | ir.Return() | ir.PopBlock():
+            yield statement
+        case _:
+            raise Refusal(f"{type(statement).__name__} does not compile")
+
+
+def _value(value: Any, operation: Any) -> Any:
+    if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
+        if value.value is ir.UNDEFINED:
+            return operation(forms.fail, f"{value.name} is not defined")
+        return ir.Expr("constant", value.loc, held=ir.Const(value.value, value.loc))
+    if isinstance(value, ir.Var):
+        return value if value.is_temp else operation(forms.read, value)
+    match value.op:
+        case "binop" | "inplace_binop":
+            return operation(value.fn, value.lhs, value.rhs)
+        case "unary":
+            return operation(value.fn, value.value)
+        case "call":
+            names, named = tuple(name for name, _ in value.kws), [x for _, x in value.kws]
+            if value.vararg is not None:
+                return operation(forms.spread, value.func, value.vararg, *named, names=names)
+            return operation(operator.call, value.func, *value.args, *named, names=names)
+        case "getattr":
+            return operation(getattr, value.value, value.attr)
+        case "getitem" | "static_getitem":
+            return operation(operator.getitem, value.value, value.index)
+        case "build_tuple":
+            return operation(forms.tuple_of, *value.items)
+        case "exhaust_iter":
+            return operation(forms.unpack, value.value, value.count)
+        case "cast":
+            return operation(forms.read, value.value)
+        case "null" | "undef":
+            return ir.Expr.null(value.loc)
+    raise Refusal(f"{value.op} does not compile")

@@ -1,0 +1,455 @@
+; What a compiled world runs on. Each thread has its own copy of the machine code, and so of
+; these globals. That is why nothing here is atomic, but for the count of jobs.
+
+; As `native.Plan` fills it in.
+%Plan = type { ptr, ptr, i64, i64, ptr, ptr, i64, ptr, ptr, ptr, ptr, ptr, ptr, i64, ptr, i64, ptr }
+; Owners, destructor, length, items, end of their room, their block, its size. More room follows.
+%List = type { i64, ptr, i64, ptr, ptr, ptr, i64 }
+
+@stop = global ptr null
+@kernel = global ptr null
+@weights = global ptr null
+@scalings = global ptr null
+@ports = global ptr null
+@shared = global ptr null
+@private = global ptr null
+@top = global ptr null
+@limit = global ptr null
+@spare = global [64 x ptr] zeroinitializer  ; freed blocks, by their power of two
+@depth = global i64 0
+@state = global i128 0
+@increment = global i128 0
+@half = global i64 -1  ; the unused half of a draw
+@bitgen = constant [5 x ptr] [ptr null, ptr @next64, ptr @next32, ptr @next_double, ptr @next64]
+
+declare i32 @episode()
+declare i64 @llvm.ctlz.i64(i64, i1)
+declare i64 @llvm.fshr.i64(i64, i64, i64)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
+
+; Take jobs until none is left. Each gets an empty arena, and leaves a row: its status, its report.
+define void @play(ptr %address) {
+entry:
+  %plan = load %Plan, ptr %address
+  %counter = extractvalue %Plan %plan, 0
+  %stop = extractvalue %Plan %plan, 1
+  %jobs = extractvalue %Plan %plan, 2
+  %seeds = extractvalue %Plan %plan, 3
+  %states = extractvalue %Plan %plan, 4
+  %nets = extractvalue %Plan %plan, 5
+  %net_bytes = extractvalue %Plan %plan, 6
+  %scalings = extractvalue %Plan %plan, 7
+  %kernel = extractvalue %Plan %plan, 8
+  %ports = extractvalue %Plan %plan, 9
+  %shared = extractvalue %Plan %plan, 10
+  %private = extractvalue %Plan %plan, 11
+  %arena = extractvalue %Plan %plan, 12
+  %arena_bytes = extractvalue %Plan %plan, 13
+  %rows = extractvalue %Plan %plan, 14
+  %row_bytes = extractvalue %Plan %plan, 15
+  %report = extractvalue %Plan %plan, 16
+  %limit = getelementptr i8, ptr %arena, i64 %arena_bytes
+  store ptr %limit, ptr @limit
+  store ptr %stop, ptr @stop
+  store ptr %scalings, ptr @scalings
+  store ptr %kernel, ptr @kernel
+  store ptr %ports, ptr @ports
+  store ptr %shared, ptr @shared
+  store ptr %private, ptr @private
+  br label %next
+next:
+  %job = atomicrmw add ptr %counter, i64 1 monotonic
+  %left = icmp slt i64 %job, %jobs
+  %stopped = call i1 @stopped()
+  %going = select i1 %stopped, i1 false, i1 %left
+  br i1 %going, label %begin, label %end
+begin:
+  store ptr %arena, ptr @top
+  store [64 x ptr] zeroinitializer, ptr @spare
+  store i64 0, ptr @depth
+  %seed = urem i64 %job, %seeds
+  %seeded = getelementptr [2 x i128], ptr %states, i64 %seed
+  %pair = load [2 x i128], ptr %seeded, align 8
+  %state = extractvalue [2 x i128] %pair, 0
+  %increment = extractvalue [2 x i128] %pair, 1
+  store i128 %state, ptr @state
+  store i128 %increment, ptr @increment
+  store i64 -1, ptr @half
+  %net = udiv i64 %job, %seeds
+  %net_start = mul i64 %net, %net_bytes
+  %weights = getelementptr i8, ptr %nets, i64 %net_start
+  store ptr %weights, ptr @weights
+  %status = call i32 @episode()
+  %first = sitofp i32 %status to double
+  store double %first, ptr %report
+  %row_start = mul i64 %job, %row_bytes
+  %row = getelementptr i8, ptr %rows, i64 %row_start
+  call void @llvm.memmove.p0.p0.i64(ptr %row, ptr %report, i64 %row_bytes, i1 false)
+  br label %next
+end:
+  ret void
+}
+
+define i1 @stopped() alwaysinline {
+  %address = load ptr, ptr @stop
+  %flag = load atomic i64, ptr %address monotonic, align 8
+  %set = icmp ne i64 %flag, 0
+  ret i1 %set
+}
+
+; One level of recursion more. True if Python might run out of its own, or after Ctrl-C.
+define i1 @descend() {
+  %old = load i64, ptr @depth
+  %new = add i64 %old, 1
+  store i64 %new, ptr @depth
+  %deep = icmp sgt i64 %new, 450
+  %stopped = call i1 @stopped()
+  %either = or i1 %deep, %stopped
+  ret i1 %either
+}
+
+define void @ascend() {
+  %old = load i64, ptr @depth
+  %new = sub i64 %old, 1
+  store i64 %new, ptr @depth
+  ret void
+}
+
+; --- The net ---
+
+define double @port(i64 %index) alwaysinline {
+  %ports = load ptr, ptr @ports
+  %address = getelementptr double, ptr %ports, i64 %index
+  %value = load double, ptr %address
+  ret double %value
+}
+
+define void @set_port(i64 %index, double %value) alwaysinline {
+  %ports = load ptr, ptr @ports
+  %address = getelementptr double, ptr %ports, i64 %index
+  store double %value, ptr %address
+  ret void
+}
+
+define void @think() {
+  %kernel = load ptr, ptr @kernel
+  %weights = load ptr, ptr @weights
+  %scalings = load ptr, ptr @scalings
+  %ports = load ptr, ptr @ports
+  %shared = load ptr, ptr @shared
+  %private = load ptr, ptr @private
+  call void %kernel(ptr %weights, ptr %scalings, ptr %ports, ptr %shared, ptr %private)
+  ret void
+}
+
+; --- Memory: blocks whose size is a power of two, and Numba's reference counting ---
+
+define i64 @order(i64 %bytes) alwaysinline {
+  %below = sub i64 %bytes, 1
+  %least = or i64 %below, 31
+  %zeros = call i64 @llvm.ctlz.i64(i64 %least, i1 true)
+  %order = sub i64 64, %zeros
+  ret i64 %order
+}
+
+; Null if the arena is full.
+define ptr @allocate(i64 %bytes) alwaysinline {
+  %order = call i64 @order(i64 %bytes)
+  %head = getelementptr ptr, ptr @spare, i64 %order
+  %block = load ptr, ptr %head
+  %none = icmp eq ptr %block, null
+  br i1 %none, label %carve, label %reuse
+reuse:
+  %next = load ptr, ptr %block
+  store ptr %next, ptr %head
+  ret ptr %block
+carve:
+  %new = call ptr @carve(i64 %order)
+  ret ptr %new
+}
+
+define ptr @carve(i64 %order) noinline cold {
+  %top = load ptr, ptr @top
+  %limit = load ptr, ptr @limit
+  %bytes = shl i64 1, %order
+  %end = getelementptr i8, ptr %top, i64 %bytes
+  %fits = icmp ule ptr %end, %limit
+  %new_top = select i1 %fits, ptr %end, ptr %top
+  store ptr %new_top, ptr @top
+  %block = select i1 %fits, ptr %top, ptr null
+  ret ptr %block
+}
+
+define void @release(ptr %block, i64 %bytes) alwaysinline {
+  %order = call i64 @order(i64 %bytes)
+  %head = getelementptr ptr, ptr @spare, i64 %order
+  %next = load ptr, ptr %head
+  store ptr %next, ptr %block
+  store ptr %block, ptr %head
+  ret void
+}
+
+define void @NRT_incref(ptr %object) alwaysinline {
+  %null = icmp eq ptr %object, null
+  br i1 %null, label %done, label %count
+count:
+  %old = load i64, ptr %object
+  %new = add i64 %old, 1
+  store i64 %new, ptr %object
+  br label %done
+done:
+  ret void
+}
+
+define void @NRT_decref(ptr %object) alwaysinline {
+  %null = icmp eq ptr %object, null
+  br i1 %null, label %done, label %count
+count:
+  %old = load i64, ptr %object
+  %new = sub i64 %old, 1
+  store i64 %new, ptr %object
+  %last = icmp eq i64 %new, 0
+  br i1 %last, label %destroy, label %done
+destroy:
+  call void @destroy(ptr %object)
+  br label %done
+done:
+  ret void
+}
+
+; The far end of a very long chain waits for the end of the episode, to spare the stack.
+define void @destroy(ptr %object) noinline {
+  %depth = load i64, ptr @depth
+  %deep = icmp sgt i64 %depth, 2000
+  br i1 %deep, label %done, label %call
+call:
+  %deeper = add i64 %depth, 1
+  store i64 %deeper, ptr @depth
+  %field = getelementptr %List, ptr %object, i32 0, i32 1
+  %destructor = load ptr, ptr %field
+  call void %destructor(ptr %object)
+  store i64 %depth, ptr @depth
+  br label %done
+done:
+  ret void
+}
+
+define ptr @object_new(i64 %owners, ptr %destructor, i64 %bytes) {
+  %object = call ptr @allocate(i64 %bytes)
+  %full = icmp eq ptr %object, null
+  br i1 %full, label %done, label %fill
+fill:
+  call void @llvm.memset.p0.i64(ptr %object, i8 0, i64 %bytes, i1 false)
+  store i64 %owners, ptr %object
+  %field = getelementptr %List, ptr %object, i32 0, i32 1
+  store ptr %destructor, ptr %field
+  br label %done
+done:
+  ret ptr %object
+}
+
+; --- Lists. A short one keeps its items in its own block. ---
+
+define ptr @list_new(i64 %owners, ptr %destructor) {
+  %list = call ptr @allocate(i64 256)
+  %full = icmp eq ptr %list, null
+  br i1 %full, label %done, label %fill
+fill:
+  %items = getelementptr i8, ptr %list, i64 64
+  %end = getelementptr i8, ptr %list, i64 256
+  %a = insertvalue %List zeroinitializer, i64 %owners, 0
+  %b = insertvalue %List %a, ptr %destructor, 1
+  %c = insertvalue %List %b, ptr %items, 3
+  %d = insertvalue %List %c, ptr %end, 4
+  store %List %d, ptr %list
+  br label %done
+done:
+  ret ptr %list
+}
+
+define void @list_free(ptr %list) {
+  call void @list_release_items(ptr %list)
+  call void @release(ptr %list, i64 256)
+  ret void
+}
+
+define void @list_release_items(ptr %list) alwaysinline {
+  %fields = load %List, ptr %list
+  %block = extractvalue %List %fields, 5
+  %none = icmp eq ptr %block, null
+  br i1 %none, label %done, label %release
+release:
+  %bytes = extractvalue %List %fields, 6
+  call void @release(ptr %block, i64 %bytes)
+  br label %done
+done:
+  ret void
+}
+
+; Lengthen a list by `count` items of `size` bytes. Returns the first of them, or null.
+define ptr @list_lengthen(ptr %list, i64 %count, i64 %size) alwaysinline {
+  %fields = load %List, ptr %list
+  %length = extractvalue %List %fields, 2
+  %items = extractvalue %List %fields, 3
+  %end = extractvalue %List %fields, 4
+  %longer = add i64 %length, %count
+  %field = getelementptr %List, ptr %list, i32 0, i32 2
+  store i64 %longer, ptr %field
+  %used = mul i64 %length, %size
+  %needed = mul i64 %longer, %size
+  %new_end = getelementptr i8, ptr %items, i64 %needed
+  %fits = icmp ule ptr %new_end, %end
+  br i1 %fits, label %stay, label %move
+stay:
+  %first = getelementptr inbounds i8, ptr %items, i64 %used
+  ret ptr %first
+move:
+  %moved = call ptr @list_move(ptr %list, i64 %used, i64 %needed)
+  ret ptr %moved
+}
+
+define ptr @list_move(ptr %list, i64 %used, i64 %needed) noinline cold {
+  %slack = lshr i64 %used, 1
+  %wanted = add i64 %needed, %slack
+  %order = call i64 @order(i64 %wanted)
+  %bytes = shl i64 1, %order
+  %block = call ptr @allocate(i64 %bytes)
+  %full = icmp eq ptr %block, null
+  br i1 %full, label %fail, label %copy
+fail:
+  ret ptr null
+copy:
+  %fields = load %List, ptr %list
+  %items = extractvalue %List %fields, 3
+  call void @llvm.memmove.p0.p0.i64(ptr %block, ptr %items, i64 %used, i1 false)
+  call void @list_release_items(ptr %list)
+  %end = getelementptr i8, ptr %block, i64 %bytes
+  %a = insertvalue %List %fields, ptr %block, 3
+  %b = insertvalue %List %a, ptr %end, 4
+  %c = insertvalue %List %b, ptr %block, 5
+  %d = insertvalue %List %c, i64 %bytes, 6
+  store %List %d, ptr %list
+  %first = getelementptr i8, ptr %block, i64 %used
+  ret ptr %first
+}
+
+define ptr @list_push(ptr %list, i64 %size) alwaysinline {
+  %item = call ptr @list_lengthen(ptr %list, i64 1, i64 %size)
+  ret ptr %item
+}
+
+; Put `count` zeroed items before the item `at`. Null if there is no room.
+define ptr @list_open(ptr %list, i64 %at, i64 %count, i64 %size) {
+  %absurd = icmp ugt i64 %count, 4294967296
+  br i1 %absurd, label %fail, label %lengthen
+lengthen:
+  %old_end = call ptr @list_lengthen(ptr %list, i64 %count, i64 %size)
+  %full = icmp eq ptr %old_end, null
+  br i1 %full, label %fail, label %shift
+fail:
+  ret ptr null
+shift:
+  %fields = load %List, ptr %list
+  %length = extractvalue %List %fields, 2
+  %items = extractvalue %List %fields, 3
+  %offset = mul i64 %at, %size
+  %gap = getelementptr i8, ptr %items, i64 %offset
+  %gap_bytes = mul i64 %count, %size
+  %behind = getelementptr i8, ptr %gap, i64 %gap_bytes
+  %before = add i64 %at, %count
+  %rest = sub i64 %length, %before
+  %rest_bytes = mul i64 %rest, %size
+  call void @llvm.memmove.p0.p0.i64(ptr %behind, ptr %gap, i64 %rest_bytes, i1 false)
+  call void @llvm.memset.p0.i64(ptr %gap, i8 0, i64 %gap_bytes, i1 false)
+  ret ptr %gap
+}
+
+; Take out `count` items from the item `at`. At either end, nothing has to move.
+define void @list_close(ptr %list, i64 %at, i64 %count, i64 %size) {
+  %fields = load %List, ptr %list
+  %length = extractvalue %List %fields, 2
+  %items = extractvalue %List %fields, 3
+  %shorter = sub i64 %length, %count
+  %length_field = getelementptr %List, ptr %list, i32 0, i32 2
+  store i64 %shorter, ptr %length_field
+  %offset = mul i64 %at, %size
+  %gap = getelementptr i8, ptr %items, i64 %offset
+  %gap_bytes = mul i64 %count, %size
+  %behind = getelementptr i8, ptr %gap, i64 %gap_bytes
+  %rest = sub i64 %shorter, %at
+  %last = icmp eq i64 %rest, 0
+  br i1 %last, label %done, label %inside
+inside:
+  %first = icmp eq i64 %at, 0
+  br i1 %first, label %advance, label %shift
+advance:
+  %items_field = getelementptr %List, ptr %list, i32 0, i32 3
+  store ptr %behind, ptr %items_field
+  br label %done
+shift:
+  %rest_bytes = mul i64 %rest, %size
+  call void @llvm.memmove.p0.p0.i64(ptr %gap, ptr %behind, i64 %rest_bytes, i1 false)
+  br label %done
+done:
+  ret void
+}
+
+; --- PCG64 (O'Neill 2014), the stream of np.random.default_rng, behind NumPy's bitgen_t ---
+
+define i64 @generator() alwaysinline {
+  %address = ptrtoint ptr @bitgen to i64
+  ret i64 %address
+}
+
+define i64 @next64(ptr %unused) {
+  %old = load i128, ptr @state
+  %increment = load i128, ptr @increment
+  %product = mul i128 %old, 47026247687942121848144207491837523525
+  %new = add i128 %product, %increment
+  store i128 %new, ptr @state
+  %upper = lshr i128 %new, 64
+  %high = trunc i128 %upper to i64
+  %low = trunc i128 %new to i64
+  %folded = xor i64 %high, %low
+  %turn = lshr i64 %high, 58
+  %draw = call i64 @llvm.fshr.i64(i64 %folded, i64 %folded, i64 %turn)
+  ret i64 %draw
+}
+
+define i32 @next32(ptr %unused) {
+  %half = load i64, ptr @half
+  %none = icmp slt i64 %half, 0
+  br i1 %none, label %draw, label %reuse
+reuse:
+  store i64 -1, ptr @half
+  %kept = trunc i64 %half to i32
+  ret i32 %kept
+draw:
+  %whole = call i64 @next64(ptr null)
+  %high = lshr i64 %whole, 32
+  store i64 %high, ptr @half
+  %low = trunc i64 %whole to i32
+  ret i32 %low
+}
+
+define double @next_double(ptr %unused) {
+  %whole = call i64 @next64(ptr null)
+  %top = lshr i64 %whole, 11
+  %real = uitofp i64 %top to double
+  %share = fmul double %real, 0x3CA0000000000000
+  ret double %share
+}
+
+define double @uniform() alwaysinline {
+  %share = call double @next_double(ptr null)
+  ret double %share
+}
+
+; Room for NumPy's binomial_t.
+@binomial = global [32 x i64] zeroinitializer
+
+define i64 @binomial_cache() alwaysinline {
+  %address = ptrtoint ptr @binomial to i64
+  ret i64 %address
+}
