@@ -21,6 +21,7 @@ from atomlab.cli import (
     train_command,
 )
 from atomlab.cli.blame import blaming, plain_warnings
+from atomlab.cli.task_names import file_of
 from atomlab.messages import say
 
 COMMANDS = {
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the terminal cannot spell
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with plain_warnings(), blaming():
+        with plain_warnings(), blaming(file_of(getattr(args, "task", None))):
             COMMANDS[args.command].execute(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `atomlab predict ... | head`

@@ -35,22 +35,22 @@ class UsersError(ValueError):
 
 
 @contextmanager
-def blaming(file: Path | None = None) -> Iterator[None]:
+def blaming(file: Path | None, always: bool = False) -> Iterator[None]:
     """What goes wrong in the user's code, or in a world at play, becomes a line that says where.
 
-    With `file`, so does any other error.
+    `file` is the task's, if it has one. With `always`, any other error is laid at its door.
     """
     try:
         yield
     except (UsersError, BrokenPipeError):
         raise
     except Exception as error:
-        places = _places(error)
+        places = _places(error, file)
         own = [place for place in places if _is_users(place[0])]
         foreign = [place for place in places if not _is_ours(place[0])]
-        if where := own or (foreign if file is None and hasattr(error, "seed") else []):
+        if where := own or (foreign if not always and hasattr(error, "seed") else []):
             place = "{}, line {}".format(*where[-1])
-        elif file is not None:
+        elif always:
             place = str(file)
         else:
             raise
@@ -59,11 +59,13 @@ def blaming(file: Path | None = None) -> Iterator[None]:
         raise UsersError(f"{place}: {type(error).__name__}: {text}".rstrip(": ")) from error
 
 
-def _places(error: BaseException) -> list[tuple[Path, int]]:
+def _places(error: BaseException, task_file: Path | None) -> list[tuple[Path, int]]:
     """Outermost first, below the command. A worker's frames arrive as the text of the cause."""
     frames = traceback.extract_tb(error.__traceback__)
     places = [(frame.filename, frame.lineno or 0) for frame in frames]
-    places += _FRAME.findall(str(error.__cause__ or ""))
+    for file, line in _FRAME.findall(str(error.__cause__ or "")):
+        # The task's own code travels by value, and loses its file's name on the way.
+        places.append((str(task_file) if file == "<dynamic-code>" else file, line))
     return [(Path(file), int(line)) for file, line in places if Path(file).is_file()]
 
 

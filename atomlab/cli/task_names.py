@@ -16,9 +16,8 @@ HELP = "a built-in task (see `atomlab list`), a Gymnasium id, or file.py:name"
 
 
 def find_task(text: str) -> World:
-    file, _, name = text.rpartition(":")
-    if file.endswith(".py"):
-        return _from_file(Path(file), name)
+    if (file := file_of(text)) is not None:
+        return _from_file(file, text.rpartition(":")[2])
     if text.endswith(".py"):
         raise ValueError(f"Name the task in that file too, as in {text}:task.")
     if re.search(r"-v\d+$", text):
@@ -29,6 +28,11 @@ def find_task(text: str) -> World:
             "or give a Gymnasium id such as LunarLander-v3, or file.py:name."
         )
     return tasks.get(text.lower())
+
+
+def file_of(text: str | None) -> Path | None:
+    file = (text or "").rpartition(":")[0]
+    return Path(file) if file.endswith(".py") else None
 
 
 def noted_task(notes: dict[str, Any], given: str | None) -> World:
@@ -48,11 +52,11 @@ def _from_file(file: Path, name: str) -> World:
     if not file.is_file():
         raise FileNotFoundError(f"There is no file at {file}.")
     sys.path.insert(0, str(file.resolve().parent))  # as `python file.py` would
-    with blaming(file):
+    with blaming(file, always=True):
         names = runpy.run_path(str(file), run_name="atomlab_task")
     if callable(found := names.get(name)):
         _refuse_bare(found, file, name)
-    with blaming(file):
+    with blaming(file, always=True):
         made = found() if callable(found) else found
         if callable(found) and hasattr(made, "action_space"):
             cast(Any, made).close()

@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -47,16 +48,16 @@ class Environments:
     @contextmanager
     def lent(self, count: int) -> Iterator[list[Any]]:
         """After an error they are closed in any case, since it may have left them broken."""
-        spare = _spares(self.key) if self.reuse else []
+        spares = _spares(self.key) if self.reuse else None
         with ExitStack() as closing:
             envs = []
             for _ in range(count):
-                envs.append(self._take(spare))
+                envs.append(self._take(spares.envs if spares else []))
                 closing.callback(envs[-1].close)
             yield envs
-            if self.reuse:
+            if spares:
                 closing.pop_all()
-                spare += envs
+                spares.envs += envs
 
     def _take(self, spare: list[Any]) -> Any:
         try:
@@ -100,13 +101,20 @@ def _arrive(*fields: Any) -> Environments:
     return environments
 
 
-class _Spares(list[Any]):
-    def __del__(self) -> None:
-        for env in self:
-            env.close()
+class _Spares:
+    """Closed when they drop out of the cache, or else when Python exits."""
+
+    def __init__(self) -> None:
+        self.envs: list[Any] = []
+        weakref.finalize(self, _close, self.envs)
+
+
+def _close(envs: list[Any]) -> None:
+    for env in envs:
+        env.close()
 
 
 @lru_cache(maxsize=4)
-def _spares(key: str) -> list[Any]:
+def _spares(key: str) -> _Spares:
     """Kept by key and not on the task, which reaches a worker anew with every chunk."""
     return _Spares()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,21 @@ class Actions:
     def needs_both_signs(self) -> bool:
         return False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether a `Task` with these `bounds` would act the same."""
+        return False
+
 
 class Choice(Actions):
     """`Discrete`: the largest output."""
 
     def __call__(self, outputs: Array) -> Sequence[Any]:
         return list((outputs.argmax(axis=1) + int(self.space.start)).tolist())
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.space.start
 
 
 class Choices(Actions):
@@ -60,12 +70,18 @@ class Amounts(Actions):
     """`Box`: mapped onto its bounds. Where one is infinite, the output is only clipped."""
 
     def __call__(self, outputs: Array) -> Sequence[Any]:
-        space = self.space
-        y = outputs.reshape(-1, *space.shape)
-        low, high = space.low.astype(np.float64), space.high.astype(np.float64)
-        with np.errstate(all="ignore"):
-            y = np.where(np.isfinite(high - low), onto_bounds(y, low, high), y)
-        return list(np.clip(y, low, high).astype(space.dtype, order="C"))
+        y, (low, high, bounded) = outputs.reshape(-1, *self.space.shape), self._limits
+        if bounded.all():
+            y = onto_bounds(y, low, high)
+        else:
+            with np.errstate(all="ignore"):
+                y = np.where(bounded, onto_bounds(y, low, high), y)
+        return list(np.minimum(np.maximum(y, low), high).astype(self.space.dtype, order="C"))
+
+    @cached_property
+    def _limits(self) -> tuple[Array, Array, Array]:
+        low, high = self.space.low.astype(np.float64), self.space.high.astype(np.float64)
+        return low, high, np.isfinite(low) & np.isfinite(high)
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
@@ -75,6 +91,10 @@ class Amounts(Actions):
     @property
     def needs_both_signs(self) -> bool:
         return bool(((self.space.low < 0) | np.isfinite(self.space.high)).any())
+
+    @property
+    def is_plain(self) -> bool:
+        return len(self.space.shape) == 1 and bool(self.space.is_bounded())
 
 
 def actions_for(space: Any, name: str) -> Actions:

@@ -1,7 +1,7 @@
 """A Gymnasium environment as a world."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +36,9 @@ class GymTask(World):
 
     def needs_both_signs(self) -> bool:
         return self.actions.needs_both_signs
+
+    def decoder(self) -> Callable[[Array], Any] | None:
+        return None if self.actions.is_plain else lambda outputs: self.actions(outputs[None])[0]
 
     def check(self) -> None:
         """Chance from elsewhere leaves the scores fair, so it is no error."""
@@ -101,17 +104,18 @@ class _Stepper:
         return self.seen.T.copy()
 
     def step(self, outputs: Array) -> tuple[Any, Array]:
-        actions, done = self.task.actions(outputs.T), np.isnan(outputs.max(axis=0))
-        reward, moving = np.zeros(len(done)), self.live
-        if done.any():
-            reward[done], moving = np.nan, [n for n in moving if not done[n]]
-        results = [self.envs[n].step(actions[n]) for n in moving]
-        if results:
-            where = slice(None) if len(moving) == len(done) else np.array(moving)
-            self._see(where, [result[0] for result in results])
-            reward[where] = [float(result[1]) for result in results]
-            done[where] = [bool(result[2] or result[3]) for result in results]
-        return reward, done
+        actions, broken = self.task.actions(outputs.T), np.isnan(outputs.max(axis=0)).tolist()
+        rewards, done, moved, seen = [0.0] * len(broken), [False] * len(broken), [], []
+        for n in self.live:
+            if broken[n]:
+                rewards[n], done[n] = np.nan, True
+                continue
+            observation, reward, terminated, truncated, _ = self.envs[n].step(actions[n])
+            rewards[n], done[n] = float(reward), bool(terminated or truncated)
+            moved.append(n)
+            seen.append(observation)
+        self._see(moved, seen)
+        return np.array(rewards), np.array(done)
 
     def park(self, lanes: Array) -> None:
         self.live = [n for n in self.live if not lanes[n]]
@@ -130,6 +134,8 @@ class _Stepper:
         if not self.flat:
             space = self.task.observation_space
             observations = [self.spaces.flatten(space, seen) for seen in observations]
+        if lanes and lanes[-1] == len(lanes) - 1:  # a slice is the quicker
+            lanes = slice(len(lanes))
         self.seen[lanes] = np.array(observations).reshape(len(observations), self.task.inputs)
 
 

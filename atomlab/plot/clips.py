@@ -118,10 +118,12 @@ def _drawn(
     frames = clip.episode.frames
     if all(frame is None for frame in frames):
         frames = list(map(tuple, clip.episode.observations.tolist()))
+    across, up = figure.get_size_inches()  # the margins leave room for ticks, labels and a title
+    box = (0.65 / across, 0.5 / up, 1 - 0.85 / across, stage[3] + stage[1] - 0.7 / up)
     shown = [t for t, frame in enumerate(frames) if frame is not None]
 
     def paint(t: int) -> list[Any]:
-        ax = figure.add_axes((0.14, 0.14, 0.8, 0.7))  # with room for ticks and labels
+        ax = figure.add_axes(box)
         draw(ax, frames[shown[max(0, bisect_right(shown, t) - 1)]])
         if not ax.axison and not ax.get_title():
             ax.set_position(stage)
@@ -139,4 +141,4 @@ def _progress(clip: Clip, t: int) -> str:
 
 
 def _amount(x: float) -> str:
-    return f"{x:,.{2 if abs(x) < 10 else 0}f}"
+    return f"{x:,.{2 if abs(x) < 10 and x % 1 else 0}f}"

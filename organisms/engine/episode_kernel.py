@@ -129,9 +129,13 @@ def _step(
     depth: Any,
     log: _Log,
 ) -> Any:
-    old, steps = tuple(state[n] for n in range(size)), record[1] + 1
+    def old() -> tuple[Any, ...]:  # loaded where it is used, or it would be spilled meanwhile
+        return tuple(state[n] for n in range(size))
+
+    log.note_state(0)
+    steps = record[1] + 1
     with code.as_numbers():
-        seen = trace(f"{task.name}'s observe", task.observe, tuple(x.copy() for x in old))
+        seen = trace(f"{task.name}'s observe", task.observe, old())
     seen = [steps.like(x) for x in seen]
     log.note(size, seen)
     with code.when(depth > 2):
@@ -141,12 +145,11 @@ def _step(
     outputs = brain.think(seen)
     log.note(size + task.inputs, outputs)
     with code.as_numbers():
-        new, reward, done = trace(f"{task.name}'s step", task.advance, old, outputs)
-    log.note(size + task.inputs + task.outputs, [reward, done])
-    log.note_state(0)
+        new, reward, done = trace(f"{task.name}'s step", task.advance, old(), outputs)
     for n, x in enumerate(new):
         state[n] = x
     record[0], record[1] = record[0] + reward, steps
+    log.note(size + task.inputs + task.outputs, [reward, done])
     log.note_state(log.width - size)
     return done | (steps >= task.steps) | log.write()
 

@@ -17,7 +17,7 @@ from organisms.worlds.outcome import Episode
 from quarks import Array
 
 _WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
-_FEW_LANES, _FEW_WEIGHTS = 16, 2**14  # so few that idle lanes cost less than dropping them
+_FEW_LANES, _FEW_WEIGHTS = 16, 2**15  # so few that idle lanes cost less than dropping them
 
 
 class Stepper(Protocol):
@@ -55,7 +55,8 @@ def play(
     """
     records = np.zeros((len(nets), 2 + 2 * nets.inputs * moments))
     lanes, alive = _lanes_for(stepper, np.ones(len(nets), bool))
-    players, record = _players(nets, lanes), np.zeros((records.shape[1], len(lanes)))
+    players = _Players(nets.anatomy, nets.weights if len(nets) > 1 else nets.weights[lanes])
+    record = np.zeros((records.shape[1], len(lanes)))
     memories = first_memories(players, (len(lanes), 1))
 
     for steps in range(1, limit + 1):
@@ -84,7 +85,7 @@ def play(
         if many and max(2, alive.sum()) <= len(lanes) // 2:
             keep, alive = _lanes_for(stepper, alive)
             memories = [None if memory is None else memory[keep] for memory in memories]
-            lanes, record, players = lanes[keep], record.take(keep, axis=1), _players(players, keep)
+            lanes, record, players = lanes[keep], record.take(keep, axis=1), players.kept(keep)
     return records
 
 
@@ -123,6 +124,12 @@ def _lanes_for(stepper: Stepper, alive: Array) -> tuple[Array, Array]:
 class _Players(Net):
     """A net for each episode, with its blocks laid out for one row of inputs at a time."""
 
+    def kept(self, rows: Array) -> "_Players":
+        few = _Players(self.anatomy, self.weights[rows])
+        if max(self.anatomy.counts) >= _WIDE:  # copying is quicker than laying them out again
+            vars(few)["blocks"] = [[_rows_of(b, rows) for b in layer] for layer in self.blocks]
+        return few
+
     @cached_property
     def blocks(self) -> list[list[Array]]:
         if max(self.anatomy.counts) < _WIDE:
@@ -130,10 +137,9 @@ class _Players(Net):
         return [list(map(_by_input, layer)) for layer in self.anatomy.blocks(self.weights)]
 
 
+def _rows_of(blocks: Array, rows: Array) -> Array:
+    return blocks.mT[rows].mT if blocks.ndim == 3 else blocks[rows]
+
+
 def _by_input(blocks: Array) -> Array:
     return np.ascontiguousarray(blocks.mT).mT if blocks.ndim == 3 else blocks
-
-
-def _players(nets: Net, rows: Array) -> Net:
-    every = len(rows) == len(nets)
-    return _Players(nets.anatomy, nets.weights if every else nets.weights[rows])

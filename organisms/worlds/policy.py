@@ -6,6 +6,7 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
+from organisms import signals
 from organisms.engine.controller import (
     CHOICE,
     LIMIT,
@@ -46,11 +47,30 @@ def policy(net: Net, task: World) -> Policy:
     if checked(net, "policy").is_population:
         raise ValueError(f"policy plays one net, but got {len(net)}. Pass nets[0].")
     checked_world(task, "policy").check_net(net)
+    if (decode := task.decoder()) is not None:
+        return _Decoding(net, decode, task.name)
     controller = Controller(net, bounds_of(task), limit=np.inf)
     decide: Any = acting(controller, task.name)
     decide.reset = lambda: controller.start(net.weights)
     decide.reset()
     return cast(Policy, decide)
+
+
+class _Decoding:
+    """For a world whose actions are neither one choice from 0 nor amounts within bounds."""
+
+    def __init__(self, net: Net, decode: Callable[[Any], Any], name: str) -> None:
+        self.net, self.decode, self.name = net, decode, name
+        self.memory: Any = None
+
+    def __call__(self, sensors: Any, legal: Any = None, show: Any = None) -> Any:
+        if legal is not None:
+            raise BrokenRule(f"{self.name}'s actions cannot be masked, but got legal={legal!r}.")
+        y, self.memory = signals.act(self.net, np.ravel(sensors), self.memory)
+        return self.decode(y.astype(np.float64))
+
+    def reset(self) -> None:
+        self.memory = None
 
 
 def bounds_of(task: World) -> Bounds:

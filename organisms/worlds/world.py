@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from atoms.activations import Activation, is_built_in
 from organisms.network import Net, checked
 from organisms.worlds.outcome import Episode, Outcome
+from quarks import Array
 from quarks.checks import number, whole
 
 
@@ -70,6 +71,10 @@ class World:
                 'output="tanh", or the default, "identity".',
                 stacklevel=2,
             )
+
+    def decoder(self) -> Callable[[Array], Any] | None:
+        """From one net's outputs to its action, where `bounds` alone do not say how."""
+        return None
 
     def needs_both_signs(self) -> bool:
         """Whether it takes outputs from -1 to 1 to reach all of its actions."""

@@ -14,6 +14,7 @@ from organisms import (
     evaluate,
     evolve,
     genetic,
+    policy,
     populate,
     putWeights,
     replay,
@@ -121,6 +122,29 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(ImportError, match=r"pip install 'atomlab\[gym\]'"):
         from_gym("CartPole-v1")
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Discrete(3),
+        spaces.Discrete(3, start=-5),
+        spaces.MultiDiscrete([2, 3]),
+        spaces.MultiBinary(3),
+        spaces.Box(-2, 4, (2,)),
+        spaces.Box(0, np.inf, (2, 2)),
+    ],
+    ids=str,
+)
+def test_a_policy_acts_as_in_the_scored_episode(space):
+    task = from_gym(Echo, actions=space, length=6)
+    net = stack(task.inputs, recurrent(3), dense(task.outputs))
+    episode, decide = replay(net, task), policy(net, task)
+    for _ in range(2):
+        assert np.allclose(
+            [decide(seen) for seen in episode.observations], episode.actions, atol=1e-5
+        )
+        decide.reset()
 
 
 def test_several_choices_and_switches(tmp_path):

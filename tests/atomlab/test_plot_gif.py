@@ -11,7 +11,7 @@ from atomlab import from_gym, plot, tasks
 from atomlab.plot import scenes
 from atomlab.plot.canvas import offscreen
 from molecules import dense, recurrent
-from organisms import Task, createNet, evaluate, putWeights, replay, rollout, stack
+from organisms import Task, createNet, episodic, evaluate, putWeights, replay, rollout, stack
 
 COUNTER = Task(
     name=r"$\nonsense{$",
@@ -123,12 +123,56 @@ def test_a_net_of_nan_ends_its_episode_at_once(task, tmp_path):
     assert len(film(task, tmp_path, net, frames=2)) == 2
 
 
+def walk(act, rng):
+    """Three steps, and three more for a net that picks action 1. It shows the odd ones."""
+    steps = 3 + 3 * act([0.0])
+    for step in range(1, steps):
+        act([step], show=step if step % 2 else None)
+    return steps
+
+
+def redden(ax, step):
+    ax.set_facecolor((step / 5, 0, 0))
+
+
+SHORT, LONG = (putWeights(createNet(1, 0, 0, 2), [0, 0, 0, bias]) for bias in (-1, 1))
+
+
+def test_a_task_draws_itself_unless_gif_is_told_otherwise(tmp_path):
+    own, other = [], []
+    task = replace(COUNTER, steps=2, draw=lambda ax, state: own.append(state))
+    film(task, tmp_path)
+    film(task, tmp_path, draw=lambda ax, state: other.append(state))
+    assert own == other == [(0,), (1,), (2,)]
+
+
+def test_a_step_that_shows_nothing_keeps_the_latest_frame(tmp_path):
+    frames = film(episodic(walk, 1, 2, draw=redden), tmp_path, LONG)
+    assert np.allclose(frames[:, 180, 240, 0] / 51, [1, 1, 1, 3, 3, 5, 5], atol=0.2)
+
+
+def test_a_game_that_shows_nothing_gets_traces_or_draws_its_sensors(tmp_path):
+    seen, task = [], episodic(lambda act, rng: act([1]) + act([2]), 1, 2)
+    assert blue_pixels(film(task, tmp_path, LONG))[-1] > 200
+    film(task, tmp_path, LONG, draw=lambda ax, frame: seen.append(frame))
+    assert seen == [(1,), (2,), (2,)]
+
+
+def test_several_nets_play_in_turn_or_side_by_side(tmp_path):
+    task, nets = episodic(walk, 1, 2, draw=redden), {r"$\first{$": SHORT, "second": LONG}
+    in_turn = film(task, tmp_path, nets)[:, 180, 240, 0] / 51
+    assert np.allclose(in_turn, [1, 1, 1, 1, 1, 1, 1, 3, 3, 5, 5], atol=0.2)
+    panels = film(task, tmp_path, [SHORT, LONG], side_by_side=True)[:, 150, [160, 480], 0] / 51
+    assert np.allclose(panels.T, [[1] * 7, [1, 1, 1, 3, 3, 5, 5]], atol=0.2)
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [
         ({"net": createNet(3, 0, 0, 2)}, "2 inputs and 2 outputs"),
         ({"task": "cartpole"}, "tasks.get"),
         ({"path": "a.mp4"}, "ends in .gif"),
+        ({"net": [createNet(2, 0, 0, 2)] * 17}, "1 to 16 nets"),
         ({"frames": 1}, "at least 2"),
     ],
 )
