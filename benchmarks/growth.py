@@ -1,6 +1,6 @@
 """How time and memory grow with the job. Memory is the peak that tracemalloc sees in the call.
 
-python benchmarks/growth.py [tenfold | generations | crowd]
+python benchmarks/growth.py [tenfold | generations | crowd | compiling]
 """
 
 import time
@@ -13,6 +13,7 @@ from parts import run_parts
 
 from atomlab import tasks
 from organisms import (
+    Task,
     backprop,
     createNet,
     deterministic,
@@ -100,4 +101,26 @@ def crowd():
         )
 
 
-run_parts(tenfold, generations, crowd)
+def springs(size):
+    """A ring of pendulums, each pulled by its neighbour, all of which the net sees."""
+
+    def step(state, action):
+        pulls = [np.sin(state[n - 1] - angle) for n, angle in enumerate(state)]
+        state = [angle + 0.1 * (pull + action[0]) for angle, pull in zip(state, pulls, strict=True)]
+        return state, -sum(angle * angle for angle in state), False
+
+    def start(rng):
+        return rng.uniform(-1, 1, size)
+
+    return Task(
+        inputs=size, outputs=1, bounds=[(-1, 1)], start=start, observe=tuple, step=step, steps=100
+    )
+
+
+def compiling():
+    for size in (2, 80, 240, 720, 2160):  # the first also loads LLVM
+        net, fitness = createNet(size, 4, 1, 1), rollout(springs(size), engine="compiled")
+        print(f"compiling a state of {size} numbers: {seconds(partial(fitness.fitted, net)):.2f} s")
+
+
+run_parts(tenfold, generations, crowd, compiling)

@@ -4,9 +4,8 @@ A task's physics, an activation, a loss and an optimiser are each written once, 
 Called on `Value`s instead, the same function writes its arithmetic into a `Program`.
 """
 
-from organisms.engine import elementary as elementary  # it gives `Value` its rules
 from organisms.engine.crew import Crew
-from organisms.engine.fallback import FallbackWarning, Uncompilable, Unsupported, trace
+from organisms.engine.fallback import FallbackWarning, Uncompilable, Unsupported
 from organisms.engine.machine import (
     LANES,
     Kernel,
@@ -17,6 +16,7 @@ from organisms.engine.machine import (
     register_lanes,
 )
 from organisms.engine.program import Buffer, Program
+from organisms.engine.tracing import trace
 from organisms.engine.values import Value, fma
 
 __all__ = [

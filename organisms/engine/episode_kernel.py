@@ -6,6 +6,7 @@ Lanes never mix, so a score does not depend on where, or beside whom, it was pla
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -60,10 +61,11 @@ def _run(
         if isinstance(layer, Normalize)
     ]
     work = jobs * task.steps * (nets.weights.shape[1] + 200)
-    turns = -(-jobs // lanes_for(nets.anatomy, nets.weights.dtype))
-    kernel(
+    lanes = lanes_for(nets.anatomy, nets.weights.dtype)
+    turns, step = -(-jobs // lanes), lanes * nets.weights.shape[1] + 4 * kernel.instructions
+    run = partial(
+        kernel,
         1 if room else min(turns, 1 + work // 2**23),
-        work + 4 * turns * task.steps * kernel.instructions,
         weights=np.ascontiguousarray(nets.weights),
         scalings=np.concatenate([*scalings, []]),
         starts=starts,
@@ -73,6 +75,12 @@ def _run(
         depth=depth,
         room=room,
     )
+    # Episodes often end far short of their limit. Until some have not, a few milliseconds'
+    # try spares the cost of standing by for Ctrl-C.
+    if not kernel.has_stopped:
+        run(0, patience=1 + 2**26 // step)
+    if kernel.has_stopped:
+        run(turns * task.steps * step, patience=-1)
 
 
 def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Program:
@@ -109,12 +117,20 @@ def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Prog
         return (playing.wide(lanes).value != 0).reduce("or")
 
     free.wide(lanes).value = 1
+    patience = code.variable(code.integer("patience"))  # steps until it gives up
     with code.as_long_as(refill):
         ended = code.variable(code.value(False, bool, lanes))
         with code.as_long_as(lambda: ~ended.value.reduce("or")):
             code.poll()
-            done = _step(code, task, brain, state.wide(lanes), size, record.wide(lanes), depth, log)
-            ended.value = done & (playing.wide(lanes).value != 0)
+            patience.value -= 1
+            with code.when(patience.value == 0):
+                code.stop()
+            live = playing.wide(lanes).value != 0
+            with code.checking(live):
+                done = _step(
+                    code, task, brain, state.wide(lanes), size, record.wide(lanes), depth, log
+                )
+            ended.value = done & live
         free.wide(lanes).value = ended.value
     return code
 

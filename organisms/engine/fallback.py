@@ -3,7 +3,7 @@
 import inspect
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterable
 from itertools import takewhile
 from types import FrameType
 from typing import Any
@@ -11,6 +11,14 @@ from weakref import WeakValueDictionary
 
 _LIBRARIES = {"quarks", "atoms", "molecules", "organisms", "atomlab", "numpy"}
 _reported: WeakValueDictionary[tuple[int, str], Any] = WeakValueDictionary()
+_ADVICE = {
+    "shape size ndim": "make a new number with np.zeros_like or np.full_like",
+    "any all": "drop the test, or join conditions with | and &",
+    "sum mean dot matmul norm": "write it out, as in x + y or np.hypot(x, y)",
+    "min max amin amax reduce": "use np.minimum and np.maximum, two numbers at a time",
+    "stack vstack column_stack concatenate": "keep the numbers in a tuple, and loop over that",
+    "piecewise nonzero putmask copyto": "use np.where or np.select",
+}
 
 
 class Uncompilable(ValueError):
@@ -25,17 +33,17 @@ class FallbackWarning(UserWarning):
     """`engine="auto"` took the slow engine, for a reason that the user can remove."""
 
 
-def trace(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a user's NumPy code on `Value`s. If that fails, say where, and what stood in the way."""
-    try:
-        return function(*arguments)
-    except Exception as error:  # a true bug shows itself again on the NumPy engine
-        places = [
-            f" at {frame.f_code.co_filename}, line {line}"
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if not _in_library(frame)
-        ]
-        raise Uncompilable(f"{what} does not compile{''.join(places[-1:])}: {error}") from error
+def lacking(name: str) -> Uncompilable:
+    """For a NumPy function or method with no rule, and what to write instead."""
+    advice = (text for names, text in _ADVICE.items() if name.split(".")[-1] in names.split())
+    instead = next(advice, "write it with arithmetic, np.where or np.interp")
+    return Uncompilable(f"np.{name} has no compiled form ({instead})")
+
+
+def place(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """The innermost line of the user's own, among frames that go inwards."""
+    own = [f" at {f.f_code.co_filename}, line {line}" for f, line in frames if not _in_library(f)]
+    return "".join(own[-1:])
 
 
 def warn_once(reason: str, owner: object = None) -> None:

@@ -14,7 +14,7 @@ from quarks.checks import known
 
 LANES = 16  # numbers in a vector: one AVX-512 register of float32, two with AVX2, four with NEON
 ENGINES = ("auto", "numpy", "compiled")
-_BRIEF = 2**28  # operations that take a few tenths of a second at most
+_BRIEF = 2**30  # operations that take a few tenths of a second at most
 
 
 class Kernel:
@@ -22,8 +22,9 @@ class Kernel:
 
     def __init__(self, code: Program) -> None:
         self._arguments, self.bytes = code.arguments, code.bytes
-        self.instructions = code.instructions
-        self._engine = _compile(str(code))  # it owns the machine code
+        self.instructions, self._errors = code.instructions, code.errors
+        self.has_stopped = False  # whether any call has set its own stop flag
+        self._engine = _compile(code.finish())  # it owns the machine code
         types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
         self.address = self._engine.get_function_address("kernel")
         self._function = ctypes.CFUNCTYPE(None, *types, ctypes.c_void_p, ctypes.c_void_p)(
@@ -45,6 +46,11 @@ class Kernel:
             return arguments  # alive as long as this thread, even if the caller is not
 
         side_by_side(run, range(min(threads, cores())), None if work < _BRIEF else shared)
+        stopped, error = shared.view(np.int64)[:2]
+        if error:
+            raise self._errors[error - 1]()
+        if stopped:
+            self.has_stopped = True
 
     def bound(self, **arrays: Any) -> Callable[[], object]:
         """For many brief calls from one thread, with scratch memory that lasts between them."""

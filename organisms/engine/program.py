@@ -2,16 +2,37 @@
 
 from __future__ import annotations
 
+import inspect
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from organisms.engine.fallback import Uncompilable
-from organisms.engine.values import Value, type_name
+from organisms.engine.fallback import Uncompilable, place
+from organisms.engine.outlining import outline
+from organisms.engine.values import Value, type_name, where
+
+_INLINED = 24  # calls of one subroutine, beyond which copies of it would slow compiling
+
+
+@dataclass
+class _Subroutine:
+    head: str
+    lines: list[str]
+    dtype: Any
+    instructions: int
+    inline: bool
+    calls: int = 0
+
+    def __str__(self) -> str:
+        how = "alwaysinline" if self.inline and self.calls <= _INLINED else "noinline"
+        return "\n".join([f"define internal {self.head} {how} nounwind {{", *self.lines, "}"])
 
 
 class Program:
@@ -19,39 +40,58 @@ class Program:
 
     def __init__(self) -> None:
         self.arguments: dict[str, np.dtype[Any] | None] = {}  # arrays, or None for an integer
-        self.bytes = {"private": 0, "shared": 64}  # the first cache line holds the stop flag
+        self.bytes = {"private": 0, "shared": 64}  # the first cache line is for `stop`
+        self.instructions = 0  # with each call counted in full
+        self.constants: dict[str, Any] = {}
+        self.errors: list[Callable[[], Exception]] = []  # see `require`
+        self._errors_by_lane: Buffer | None = None
         self._top: list[str] = []
         self._body: list[str] = []
-        self._declared: set[str] = set()
+        self._globals: dict[str, None] = {}
+        self._subroutines: dict[str, _Subroutine] = {}
+        self._types = {"%shared": "ptr", "%private": "ptr"}
         self._numbers = count()
         self.rebinds = False
 
-    def __str__(self) -> str:
-        kinds = ["i64" if dtype is None else "ptr" for dtype in self.arguments.values()]
-        arguments = [f"{kind} %{name}" for kind, name in zip(kinds, self.arguments, strict=True)]
+    def finish(self) -> str:
+        """The module's text. `bytes` is final only after this."""
+        body, pieces = outline(self._body, self._types, partial(self._reserve, "private"))
+        arguments = [f"{self._types[f'%{name}']} %{name}" for name in self.arguments]
         head = f"define void @kernel({', '.join(arguments)}, ptr %shared, ptr noalias %private) {{"
-        return "\n".join([*sorted(self._declared), head, *self._top, *self._body, "ret void }"])
-
-    @property
-    def instructions(self) -> int:
-        return len(self._body)
+        called = [*self._globals, *map(str, self._subroutines.values()), *pieces]
+        return "\n".join([*called, head, *self._top, *body, "ret void }"])
 
     def integer(self, name: str) -> Any:
         """An argument of the kernel."""
-        self.arguments[name] = None
+        self.arguments[name], self._types[f"%{name}"] = None, "i64"
         return Value(self, f"%{name}", np.int64)
 
     def array(self, name: str, dtype: Any) -> Buffer:
         """An argument of the kernel: a C-ordered array, indexed flat."""
-        self.arguments[name] = np.dtype(dtype)
+        self.arguments[name], self._types[f"%{name}"] = np.dtype(dtype), "ptr"
         return Buffer(self, f"%{name}", np.dtype(dtype))
 
     def scratch(self, dtype: Any, size: int, shared: bool = False) -> Buffer:
         """Zeroed memory for one call, starting on a cache line: a thread's own, or `shared`."""
         name, pool = f"%s{next(self._numbers)}", "shared" if shared else "private"
-        self._top.append(f"{name} = getelementptr i8, ptr %{pool}, i64 {self.bytes[pool]}")
-        self.bytes[pool] += -(-size * np.dtype(dtype).itemsize // 64) * 64
+        offset = self._reserve(pool, size * np.dtype(dtype).itemsize)
+        self._top.append(f"{name} = getelementptr i8, ptr %{pool}, i64 {offset}")
+        self._types[name] = "ptr"
         return Buffer(self, name, np.dtype(dtype))
+
+    def _reserve(self, pool: str, size: int) -> int:
+        offset = self.bytes[pool]
+        self.bytes[pool] += -(-size // 64) * 64
+        return offset
+
+    def table(self, array: Any) -> str:
+        """The name of a constant copy of it."""
+        data = np.asarray(array, array.dtype.newbyteorder("=")).tobytes()
+        name = f"@table{sha256(data).hexdigest()[:32]}"
+        if name not in self._types:
+            text, self._types[name] = "\\" + data.hex("\\"), "ptr"
+            self.declare(f'{name} = private constant [{len(data)} x i8] c"{text}", align 8')
+        return name
 
     def variable(self, first: Any) -> Buffer:
         """A register that loops can carry: read and assign its `.value`."""
@@ -64,31 +104,91 @@ class Program:
 
     def value(self, x: Any, dtype: Any, width: int = 1) -> Any:
         """A number or a `Value`, in this type, repeated to this width."""
-        if not isinstance(x, Value):
-            if np.ndim(x):
-                raise Uncompilable(f"it computes with an array of shape {np.shape(x)}")
-            text = _literal(np.dtype(dtype).type(x))
-            text = text if width == 1 else f"splat ({type_name(dtype, 1)} {text})"
-            return Value(self, text, dtype, width)
-        return x.astype(dtype).repeated(width)
+        if isinstance(x, Value):
+            return x.astype(dtype).repeated(width)
+        if np.ndim(x):
+            raise Uncompilable(
+                f"it computes with an array of shape {np.shape(x)} (loop over its numbers)"
+            )
+        number = np.dtype(dtype).type(x)
+        text = _literal(number)
+        text = text if width == 1 else f"splat ({type_name(dtype, 1)} {text})"
+        self.constants[text] = number
+        return Value(self, text, dtype, width)
 
     def lane_numbers(self, width: int) -> Any:
         return Value(self, f"<{', '.join(f'i64 {n}' for n in range(width))}>", np.int64, width)
 
     def emit(self, instruction: str, dtype: Any, width: int = 1) -> Any:
+        return Value(self, self.define(instruction, type_name(dtype, width)), dtype, width)
+
+    def define(self, instruction: str, llvm_type: str) -> str:
+        """Write an instruction, and return the name of its result."""
         name = f"%r{next(self._numbers)}"
         self.write(f"{name} = {instruction}")
-        return Value(self, name, dtype, width)
+        self._types[name] = llvm_type
+        return name
 
     def write(self, *lines: str) -> None:
         self._body += lines
+        self.instructions += len(lines)
+
+    def declare(self, line: str) -> None:
+        self._globals[line] = None
 
     def call(
         self, name: str, dtype: Any, width: int, operands: Sequence[Value], flags: str = ""
     ) -> Any:
         function = f"{type_name(dtype, width)} @llvm.{name}"
-        self._declared.add(f"declare {function}({', '.join(x.type for x in operands)})")
+        self.declare(f"declare {function}({', '.join(x.type for x in operands)})")
         return self.emit(f"call {flags} {function}({', '.join(map(str, operands))})", dtype, width)
+
+    def subroutine(
+        self, name: str, rule: Callable[..., Any], operands: Sequence[Value], inline: bool = True
+    ) -> Any:
+        """`rule(*operands)`, as a function that is written once for each name and type."""
+        width = operands[0].width
+        name = f"@{name}.{operands[0].dtype}x{width}"
+        if name not in self._subroutines:
+            caller = self._top, self._body, self.instructions
+            self._top, self._body, self.instructions = [], [], 0
+            own = [Value(self, f"%x{n}", x.dtype, x.width) for n, x in enumerate(operands)]
+            result = rule(*own)
+            head = f"{result.type} {name}({', '.join(map(str, own))})"
+            lines = [*self._top, *self._body, f"ret {result}"]
+            self._subroutines[name] = _Subroutine(
+                head, lines, result.dtype, self.instructions, inline
+            )
+            self._top, self._body, self.instructions = caller
+        routine = self._subroutines[name]
+        routine.calls += 1
+        self.instructions += routine.instructions
+        call = f"call {type_name(routine.dtype, width)} {name}({', '.join(map(str, operands))})"
+        return self.emit(call, routine.dtype, width)
+
+    @contextmanager
+    def checking(self, live: Value | None) -> Iterator[None]:
+        """`require` holds for these lanes in here. With None, it cannot be used."""
+        outer, known = self._errors_by_lane, len(self.errors)
+        errors = None if live is None else self.scratch(np.int64, live.width).wide(live.width)
+        self._errors_by_lane = errors
+        try:
+            yield
+        finally:
+            self._errors_by_lane = outer
+        if errors is not None and len(self.errors) > known:
+            number, errors.value = where(live, errors.value, 0).reduce("smax"), 0
+            with self.when(number != 0):
+                self.stop(number)
+
+    def require(self, condition: Value, kind: type[Exception], problem: str) -> None:
+        """Where NumPy would raise an error, the kernel stops, and its caller raises one."""
+        errors = self._errors_by_lane
+        if errors is None or errors.width != condition.width:
+            raise Uncompilable(f"only a task's own arithmetic can check whether {problem}")
+        line = place(reversed(list(traceback.walk_stack(inspect.currentframe()))))
+        self.errors.append(partial(kind, f"{problem}{line}."))
+        errors.value = where(condition | (errors.value != 0), errors.value, len(self.errors))
 
     @contextmanager
     def as_numbers(self) -> Iterator[None]:
@@ -119,6 +219,14 @@ class Program:
         flag = self.emit("load atomic i64, ptr %shared monotonic, align 8", np.int64)
         with self.when(flag != 0):
             self.write("ret void", f"dead{next(self._numbers)}:")
+
+    def stop(self, error: Value | None = None) -> None:
+        """Return, and have all other threads do so. `error` counts from 1 in `errors`."""
+        flags = Buffer(self, "%shared", np.dtype(np.int64))
+        if error is not None:
+            flags[1] = error
+        self.write(f"store atomic i64 1, ptr {flags.name} monotonic, align 8")
+        self.poll()
 
     def range(self, stop: Any, step: int = 1) -> Iterator[Any]:
         index = self.variable(0)
@@ -151,7 +259,7 @@ class Buffer:
     def __add__(self, items: Any) -> Buffer:
         index = self.code.value(items, np.int64)
         address = f"getelementptr inbounds {self._type}, ptr {self.name}, {index}"
-        return replace(self, name=self.code.emit(address, np.int64).name)
+        return replace(self, name=self.code.define(address, "ptr"))
 
     def __getitem__(self, index: Any) -> Any:
         return (self + index).value
@@ -180,7 +288,7 @@ class Buffer:
         """Count up only from `number`. Returns whether this thread was the one to do so."""
         swap = f"cmpxchg ptr {self.name}, {number}, {number + 1} monotonic monotonic"
         return self.code.emit(
-            f"extractvalue {{i64, i1}} {self.code.emit(swap, bool).name}, 1", bool
+            f"extractvalue {{i64, i1}} {self.code.define(swap, '{i64, i1}')}, 1", bool
         )
 
     @property

@@ -25,6 +25,8 @@ def interrupt(monkeypatch, owner, name, job):
     timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
 
     def timed(*arguments, **options):
+        if options.get("patience", -1) > 0:  # the brief first try
+            return original(*arguments, **options)
         timer.start()
         returned.append(original(*arguments, **options))
 
