@@ -1,16 +1,13 @@
-"""cma against pycma, and what the champion checks cost.
+"""cma against pycma, without bounds and within them.
 
-python benchmarks/strategies.py [pycma | checks]
+python benchmarks/strategies.py [pycma | bounds]
 """
-
-from functools import partial
 
 import cma as reference
 import numpy as np
 from parts import run_parts
 
-from atomlab import tasks
-from organisms import cma, createNet, evolve, genetic, rollout
+from organisms import batched, cma, createNet, deterministic, evolve, putWeights
 
 SEEDS, GOAL, GIVE_UP = 15, 1e-8, 100_000
 
@@ -36,8 +33,8 @@ def ours(function, start, seed):
         state = strategy.tell(state, candidates, -costs)
 
 
-def theirs(function, start, seed):
-    search = reference.CMAEvolutionStrategy(start, 0.5, {"seed": seed + 1, "verbose": -9})
+def theirs(function, start, seed, **options):
+    search = reference.CMAEvolutionStrategy(start, 0.5, {"seed": seed + 1, "verbose": -9} | options)
     while True:
         candidates = search.ask()
         yield (costs := function(np.array(candidates)))
@@ -66,26 +63,33 @@ def pycma():
                     for side in (ours, theirs)
                 ]
             )
-            (a, b), failed = np.median(counts, axis=1), np.isinf(counts).sum(axis=1)
-            print(
-                f"{function.__name__:<11}{size}: {a:7,.0f} ({failed[0]}) {b:7,.0f} ({failed[1]}) "
-                f"{a / b:.2f}x"
-            )
+            report(f"{function.__name__}, {size}", counts)
 
 
-def counted(fitness, calls, net, seed):
-    calls.append(seed)
-    return fitness(net, seed)
+def report(name, counts):
+    (a, b), failed = np.median(counts, axis=1), np.isinf(counts).sum(axis=1)
+    print(f"{name:<15} {a:7,.0f} ({failed[0]}) {b:7,.0f} ({failed[1]}) {a / b:.2f}x")
 
 
-def checks():
-    """A user's own noisy function, with every call counted, the final test included."""
-    for name in ("cartpole", "acrobot", "pendulum"):
-        task, calls = tasks.get(name), []
-        net = createNet(task.inputs, 16, 1, task.outputs)
-        for seed in range(3):
-            evolve(net, partial(counted, rollout(task), calls), seed=seed)
-        print(f"{name}: checks add {len(calls) / (3 * 100 * genetic().population) - 1:.1%}")
+def on_a_bound(x):
+    """Half of the best weights lie on the bound."""
+    return sphere(x - np.repeat([2, 0.3], 5)) - 5
 
 
-run_parts(pycma, checks)
+def near_a_bound(x):
+    return (x - np.tile([1, -0.98], 5)) ** 2 @ np.logspace(0, 4, 10)
+
+
+def bounds():
+    print(f"Median evaluations to {GOAL:g} within (-1, 1) (and failures): atomlab, pycma")
+    net = putWeights(createNet(9, 0, 0, 1), np.zeros(10))
+    for function in (on_a_bound, near_a_bound):
+        fitness = deterministic(batched(lambda nets, seed, f=function: -f(nets.weights)))
+        settings = {"strategy": cma(), "bounds": (-1, 1), "target": -GOAL, "evaluations": GIVE_UP}
+        runs = [evolve(net, fitness, seed=seed, **settings) for seed in range(SEEDS)]
+        searches = [theirs(function, net.weights, seed, bounds=[-1, 1]) for seed in range(SEEDS)]
+        mine = [run.evaluations if run.stop == "target" else np.inf for run in runs]
+        report(function.__name__, np.array([mine, [*map(evaluations, searches)]]))
+
+
+run_parts(pycma, bounds)

@@ -24,7 +24,8 @@ class Champion:
 
 def failures_as_worst(scores: Array) -> Array:
     """Each NaN counts as the worst of the other scores, if there are any."""
-    return np.where(np.isnan(scores), np.fmin.reduce(scores, axis=None), scores)
+    failed = np.isnan(scores)
+    return np.where(failed, np.fmin.reduce(scores, axis=None), scores) if failed.any() else scores
 
 
 def scores_of(net: Net, judge: Scorer, seeds: list[int]) -> Array:

@@ -12,18 +12,19 @@ import numpy as np
 
 from organisms.evolution.bounds import Box, within
 from organisms.evolution.run import Plan, Run
-from organisms.evolution.scaling import folded, rescaled, scaled
+from organisms.evolution.scaling import folded, overflow, rescaled, scaled, widened
 from organisms.network import Anatomy, Net, populate
 from organisms.worlds.moments import Moments
 from quarks import Array, derive
 
 _SATURATED = 100  # weights this large, for inputs of size 1, were not trained on these inputs
+_CRAMPED = 4  # up to this overflow, shorter steps are worth it for weights that can be folded
 _SETTLED = 100  # generations' worth: the scaling under a trained net must not jump
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    anatomy: Anatomy  # the user's
+    anatomy: Anatomy  # the user's, or `scaled` where the bounds leave no room for folding
     scaled: Anatomy  # the same, behind the scaling in which the search takes its steps
     dtype: Any
     box: Box | None
@@ -34,25 +35,35 @@ class Encoding:
         bounds, weights = run.plan.bounds, run.net.weights
         box = None if bounds is None else Box.of(bounds, run.span or 0.0, len(weights))
         clips = box is not None and getattr(run.plan.strategy, "keeps_candidates", False)
-        return Encoding(run.anatomy, run.scaled, weights.dtype, box, clips)
+        cramped = box and (overflow(run.scaled, run.anatomy, box.crowding) > 1.001).any()
+        return Encoding(
+            run.scaled if cramped else run.anatomy, run.scaled, weights.dtype, box, clips
+        )
 
     def nets(self, vectors: Array) -> Net:
         """Of the user's anatomy, unless the scaling cannot be folded into it."""
         nets = self._unbounded(vectors)
         if self.box is None:
             return nets
-        weights = nets.weights if self.clips else self.box.mirrored(nets.weights)
-        return Net(nets.anatomy, within((self.box.low, self.box.high), weights))
+        return self._within(
+            nets if self.clips else Net(nets.anatomy, self.box.mirrored(nets.weights))
+        )
 
     def vectors(self, nets: Net, near: Array | None = None) -> Array:
         """Undo `nets`. Of the many vectors that give a net, each is like its row of `near`."""
         if self.box is not None and not self.clips:
+            if near is None:
+                nets = self._within(folded(nets, self.anatomy) or nets)
             like = nets if near is None else self._unbounded(near)
             nets = Net(nets.anatomy, self.box.unmirrored(nets.weights, like.weights))
         if nets.anatomy != self.scaled:
             nets = rescaled(nets, self.scaled) or nets
         weights = nets.weights if self.box is None else nets.weights / self.box.zoom
         return weights.astype(self.dtype, copy=False)
+
+    def _within(self, nets: Net) -> Net:
+        bounds = (self.box.low, self.box.high) if self.box else None
+        return Net(nets.anatomy, within(bounds, nets.weights))
 
     def _unbounded(self, vectors: Array) -> Net:
         weights = vectors if self.box is None else vectors * self.box.zoom
@@ -101,8 +112,12 @@ def rescaling(run: Run) -> Run:
     """With the scaling that its moments and bounds call for."""
     if run.tally is None or not run.tally[0]:
         return run
-    box, moments = Encoding.of(run).box, Moments.unpacked(run.tally)
-    return replace(run, scaled=scaled(run.anatomy, moments, box.crowding if box else None))
+    encoding, behind = Encoding.of(run), scaled(run.anatomy, Moments.unpacked(run.tally))
+    if encoding.box is not None and encoding.anatomy == run.anatomy:
+        excess = overflow(behind, run.anatomy, encoding.box.crowding)
+        if excess.max() <= _CRAMPED:
+            behind = widened(behind, np.maximum(excess, 1))
+    return replace(run, scaled=behind)
 
 
 def _is_trained(net: Net) -> bool:

@@ -13,7 +13,7 @@ from organisms.network import Anatomy, Net, checked
 from organisms.worlds.moments import Moments
 from quarks import Array
 
-_ROUNDING = 1e-4  # of an input's spread: the most that a folded layer may lose
+_ROUNDING = 1e-3  # of an input's spread: the most that a folded layer may lose
 _FAR = 100  # spreads from zero: an input that is of no use until it is centred
 
 
@@ -35,50 +35,50 @@ def unscaled(anatomy: Anatomy) -> Anatomy:
     return Anatomy(anatomy.inputs, (*kept, *anatomy.layers[len(front) :]))
 
 
-def scaled(anatomy: Anatomy, moments: Moments, crowding: Array | None = None) -> Anatomy:
-    """Behind the normalize layer that suits these moments.
-
-    Folding magnifies the first layer's steps. With bounds, it may do so only until they fill the
-    range, of which each weight's steps already cover the share `crowding`.
-    """
+def scaled(anatomy: Anatomy, moments: Moments) -> Anatomy:
+    """Behind the normalize layer that suits these moments."""
     mean, spread = moments.mean, np.sqrt(moments.squares / moments.steps)
     spread = np.where(spread > np.maximum(1e-9, 1e-13 * np.abs(mean)), spread, 0)
-    if (first := _first_neurons(anatomy)) is not None:
-        if not first.bias and not (np.abs(mean) > _FAR * spread)[spread > 0].any():
-            mean, spread = np.zeros_like(mean), np.hypot(mean, spread)  # no bias could centre it
-        if crowding is not None:
-            own_mean, own_spread = _scaling(anatomy)
-            shares = _first_block(anatomy, crowding).max(axis=0)
-            least = own_spread * shares[: anatomy.inputs]
-            least = np.maximum(least, first.bias * shares[-1] * np.abs(mean - own_mean))
-            spread = np.maximum(np.where(spread > 0, spread, 1), least)
-    return Anatomy(anatomy.inputs, (normalize(mean, spread), *unscaled(anatomy).layers))
+    first = _first_neurons(anatomy)
+    if first and not first.bias and not (np.abs(mean) > _FAR * spread)[spread > 0].any():
+        mean, spread = np.zeros_like(mean), np.hypot(mean, spread)  # no bias could centre it
+    return _behind(anatomy, mean, spread)
+
+
+def overflow(behind: Anatomy, anatomy: Anatomy, crowding: Array) -> Array:
+    """For each input, how many times over the folded weights' steps would fill their bounds.
+
+    Before folding, each weight's steps cover the share `crowding` of its range.
+    """
+    first = _first_neurons(anatomy)
+    if first is None:
+        return np.zeros(anatomy.inputs)
+    (mean, spread), (own_mean, own_spread) = _scaling(behind), _scaling(anatomy)
+    shares = _first_block(anatomy, crowding).max(axis=0)
+    of_bias = first.bias * shares[-1] * np.abs(mean - own_mean)
+    return np.asarray(np.maximum(own_spread * shares[: anatomy.inputs], of_bias) / spread)
+
+
+def widened(behind: Anatomy, factors: Array) -> Anatomy:
+    """With each input's spread multiplied, which shortens the folded weights' steps."""
+    mean, spread = _scaling(behind)
+    return _behind(behind, mean, spread * factors)
 
 
 def folded(nets: Net, onto: Anatomy) -> Net | None:
     """`rescaled`, in the first dtype that can cancel the means without losing the inputs."""
     if nets.anatomy == onto:
         return nets
-    (mean, spread), (new_mean, _) = _scaling(nets.anatomy), _scaling(onto)
-    offset = np.abs((mean - new_mean) / spread).max()
+    shift, gain = _change(nets.anatomy, onto)
     for dtype in (nets.weights.dtype, np.dtype(np.float64)):
-        if offset * np.finfo(dtype).eps <= _ROUNDING:
-            return rescaled(Net(nets.anatomy, nets.weights.astype(dtype, copy=False)), onto)
+        if np.abs(shift).max() * np.finfo(dtype).eps <= _ROUNDING:
+            return _absorbed(nets.weights.astype(dtype, order="C"), onto, shift, gain)
     return None
 
 
 def rescaled(nets: Net, onto: Anatomy) -> Net | None:
     """The same functions in `onto`, which scales its inputs differently; or None if none can be."""
-    (mean, spread), (new_mean, new_spread) = _scaling(nets.anatomy), _scaling(onto)
-    shift, first = (new_mean - mean) / spread, _first_neurons(onto)
-    if first is None or (shift.any() and not first.bias):
-        return None
-    weights = nets.weights.copy()
-    block = _first_block(onto, weights)
-    if first.bias:
-        block[..., -1] += np.einsum("...i,i", block[..., : onto.inputs], shift)
-    block[..., : onto.inputs] *= new_spread / spread
-    return Net(onto, weights)
+    return _absorbed(nets.weights.copy(), onto, *_change(nets.anatomy, onto))
 
 
 def obstacle(anatomy: Anatomy) -> str:
@@ -88,7 +88,29 @@ def obstacle(anatomy: Anatomy) -> str:
         return "only a dense or recurrent first layer can take over the scaling"
     if not first.bias:
         return "the first layer has no bias with which to centre the inputs"
-    return "the weights that would centre the inputs are too large for float64 or for the bounds"
+    return "the folded weights would be too large for the bounds, or for float64"
+
+
+def _change(old: Anatomy, new: Anatomy) -> tuple[Array, Array]:
+    """The shift and gain that turn what the new first neurons see into what the old ones saw."""
+    (mean, spread), (new_mean, new_spread) = _scaling(old), _scaling(new)
+    return (new_mean - mean) / spread, new_spread / spread
+
+
+def _absorbed(weights: Array, onto: Anatomy, shift: Array, gain: Array) -> Net | None:
+    """It changes `weights` in place."""
+    first = _first_neurons(onto)
+    if first is None or (not first.bias and shift.any()):
+        return None
+    block = _first_block(onto, weights)
+    if first.bias:
+        block[..., -1] += np.einsum("...i,i", block[..., : onto.inputs], shift)
+    block[..., : onto.inputs] *= gain
+    return Net(onto, weights)
+
+
+def _behind(anatomy: Anatomy, mean: Array, spread: Array) -> Anatomy:
+    return Anatomy(anatomy.inputs, (normalize(mean, spread), *unscaled(anatomy).layers))
 
 
 def _front(anatomy: Anatomy) -> list[Normalize | Dropout]:

@@ -79,6 +79,13 @@ def test_bounds_hold_for_the_folded_weights(strategy):
     assert replayed(net, run, task) == run.score > -0.12
 
 
+@pytest.mark.parametrize("strategy", [genetic(48), cma(16)], ids=["genetic", "cma"])
+def test_bounds_with_no_room_for_folding_hold_behind_the_layer(strategy):
+    with pytest.warns(UserWarning, match="too large for the bounds"):
+        run = evolved(createNet(2, 0, 0, 1), dial(0, 0.01), bounds=(-1, 1), strategy=strategy)
+    assert run.score > -0.12 and np.abs(run.net.weights).max() <= 1
+
+
 @pytest.mark.parametrize(
     ("layers", "centre", "reason"),
     [([radial(4), dense(1)], 50, "dense or recurrent"), ([dense(1, bias=False)], 1e6, "no bias")],
