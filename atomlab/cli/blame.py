@@ -12,6 +12,7 @@ from atomlab.messages import say
 _PACKAGES = ("quarks", "atoms", "molecules", "organisms", "atomlab")
 _OURS = [Path(__file__).resolve().parents[2] / package for package in _PACKAGES]
 _PYTHONS = Path(traceback.__file__).resolve().parent
+_COLORS = re.compile(r"\x1b\[[\d;]*m")  # as in Gymnasium's warnings
 _FRAME = re.compile(r'^\s*File "(.+)", line (\d+), in ', re.MULTILINE)
 
 
@@ -23,7 +24,7 @@ def plain_warnings() -> Iterator[None]:
     def show(message: object, *_: object, **__: object) -> None:
         if str(message) not in said:
             said.add(str(message))
-            say(str(message))
+            say(_COLORS.sub("", str(message)))
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -13,6 +13,7 @@ from atomlab.gym.environments import Environments
 from atomlab.gym.spaces import Actions
 from organisms import Net, createNet
 from organisms.engine import Uncompilable, choose_engine
+from organisms.network import as_population
 from organisms.worlds.episodes import play, record
 from organisms.worlds.outcome import Episode, Outcome
 from organisms.worlds.world import World
@@ -74,7 +75,11 @@ class GymTask(World):
 
     def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
         with self.environments.lent(1) as envs:
-            return record(_Stepper(self, envs, [seed]), net, min(steps or self.steps, self.steps))
+            return record(
+                _Stepper(self, envs, [seed]),
+                as_population(net),
+                min(steps or self.steps, self.steps),
+            )
 
     def filmed(self, net: Net, seed: int, times: Collection[int]) -> Episode | None:
         """The episode up to the last of `times`, with its rendering as their frames, if it can."""
@@ -82,7 +87,7 @@ class GymTask(World):
             if env.render_mode != "rgb_array":
                 return None
             camera = _Camera(self, env, seed, times)
-            episode = record(camera, net, max(times))
+            episode = record(camera, as_population(net), max(times))
         if camera.error is not None:
             message = f"{self.name} cannot render, so the GIF shows its observations"
             warnings.warn(f"{message}: {camera.error}", stacklevel=2)

@@ -4,19 +4,17 @@ Scoring, rehearsing and replaying all go through it. A world supplies only a `St
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from organisms.engine.threads import abandoned
-from organisms.network import Net, as_population
+from organisms.network import Net
 from organisms.signals import first_memories, propagate
 from organisms.worlds.moments import count_in
 from organisms.worlds.outcome import Episode
 from quarks import Array
 
-_WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
 _FEW_LANES, _FEW_WEIGHTS = 16, 2**15  # so few that idle lanes cost less than dropping them
 
 
@@ -55,7 +53,7 @@ def play(
     """
     records = np.zeros((len(nets), 2 + 2 * nets.inputs * moments))
     lanes, alive = _lanes_for(stepper, np.ones(len(nets), bool))
-    players = _Players(nets.anatomy, nets.weights if len(nets) > 1 else nets.weights[lanes])
+    players = nets if len(nets) > 1 else nets[lanes]
     record = np.zeros((records.shape[1], len(lanes)))
     memories = first_memories(players, (len(lanes), 1))
 
@@ -85,12 +83,12 @@ def play(
         if many and max(2, alive.sum()) <= len(lanes) // 2:
             keep, alive = _lanes_for(stepper, alive)
             memories = [None if memory is None else memory[keep] for memory in memories]
-            lanes, record, players = lanes[keep], record.take(keep, axis=1), players.kept(keep)
+            lanes, record, players = lanes[keep], record.take(keep, axis=1), players[keep]
     return records
 
 
-def record(stepper: Stepper, net: Net, limit: int) -> Episode:
-    """The episode of a stepper with one lane, step by step."""
+def record(stepper: Stepper, nets: Net, limit: int) -> Episode:
+    """The episode of a stepper with one lane, for a population of one net, step by step."""
     observations, actions, rewards, frames = [], [], [], [stepper.frame()]
 
     def watch(seen: Array, outputs: Array, reward: Any) -> None:
@@ -100,7 +98,7 @@ def record(stepper: Stepper, net: Net, limit: int) -> Episode:
         frames.append(stepper.frame())
 
     with np.errstate(all="ignore"):
-        score = float(play(stepper, as_population(net), limit, watch=watch)[0, 0])
+        score = float(play(stepper, nets, limit, watch=watch)[0, 0])
     return Episode(
         score, np.array(observations), np.array(actions), frames, np.empty(0), np.array(rewards)
     )
@@ -119,27 +117,3 @@ def _lanes_for(stepper: Stepper, alive: Array) -> tuple[Array, Array]:
     stepper.keep(keep.repeat(2))
     stepper.park(np.array([False, True]))
     return keep.repeat(2), np.array([True, False])
-
-
-class _Players(Net):
-    """A net for each episode, with its blocks laid out for one row of inputs at a time."""
-
-    def kept(self, rows: Array) -> "_Players":
-        few = _Players(self.anatomy, self.weights[rows])
-        if max(self.anatomy.counts) >= _WIDE:  # copying is quicker than laying them out again
-            vars(few)["blocks"] = [[_rows_of(b, rows) for b in layer] for layer in self.blocks]
-        return few
-
-    @cached_property
-    def blocks(self) -> list[list[Array]]:
-        if max(self.anatomy.counts) < _WIDE:
-            return self.anatomy.blocks(np.asfortranarray(self.weights))
-        return [list(map(_by_input, layer)) for layer in self.anatomy.blocks(self.weights)]
-
-
-def _rows_of(blocks: Array, rows: Array) -> Array:
-    return blocks.mT[rows].mT if blocks.ndim == 3 else blocks[rows]
-
-
-def _by_input(blocks: Array) -> Array:
-    return np.ascontiguousarray(blocks.mT).mT if blocks.ndim == 3 else blocks

@@ -17,7 +17,7 @@ from organisms.worlds.outcome import Episode, Outcome
 from organisms.worlds.rehearsal import impure
 from organisms.worlds.task_audit import audit_kernel
 from organisms.worlds.task_cache import TaskCache
-from organisms.worlds.task_stepper import TaskStepper, play_on_numpy
+from organisms.worlds.task_stepper import Players, TaskStepper, play_on_numpy
 from organisms.worlds.world import World
 
 Numbers = Sequence[Any]  # each is an array with an entry for every episode in play
@@ -81,7 +81,9 @@ class Task(World):
     def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
         start = self._cache.starts(self, [seed]).astype(np.float64)
         stepper = TaskStepper(self, start, self._cache.habits(self).kind)
-        return record(stepper, net, min(steps or self.steps, self.steps))
+        return record(
+            stepper, Players(net.anatomy, net.weights[None]), min(steps or self.steps, self.steps)
+        )
 
     def audit(self, net: Net, seeds: Sequence[int]) -> None:
         cache = self._cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from quarks import Array
 if TYPE_CHECKING:
     from organisms.worlds.task import Numbers, Task
 
+_WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop over all the nets
 _WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
 
 
@@ -71,12 +73,36 @@ class TaskStepper:
         return rows
 
 
+class Players(Net):
+    """A net for each episode, with its blocks laid out for one row of inputs at a time."""
+
+    def __getitem__(self, rows: Any) -> Net:
+        few = Players(self.anatomy, self.weights[rows])
+        if max(self.anatomy.counts) >= _WIDE:  # copying is quicker than laying them out again
+            vars(few)["blocks"] = [[_rows_of(b, rows) for b in layer] for layer in self.blocks]
+        return few
+
+    @cached_property
+    def blocks(self) -> list[list[Array]]:
+        if max(self.anatomy.counts) < _WIDE:
+            return self.anatomy.blocks(np.asfortranarray(self.weights))
+        return [list(map(_by_input, layer)) for layer in self.anatomy.blocks(self.weights)]
+
+
+def _rows_of(blocks: Array, rows: Array) -> Array:
+    return blocks.mT[rows].mT if blocks.ndim == 3 else blocks[rows]
+
+
+def _by_input(blocks: Array) -> Array:
+    return np.ascontiguousarray(blocks.mT).mT if blocks.ndim == 3 else blocks
+
+
 def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool, kind: type[Array]) -> Array:
     """The packed outcome of each net's episode from each start, (P, S, K)."""
 
     def play_group(jobs: Array) -> Array:
         stepper = TaskStepper(task, starts[jobs % len(starts)], kind)
-        players = Net(nets.anatomy, nets.weights[jobs // len(starts)])
+        players = Players(nets.anatomy, nets.weights[jobs // len(starts)])
         return play(stepper, players, task.steps, moments)
 
     jobs, weights = np.arange(len(nets) * len(starts)), nets.weights.size * len(starts)

@@ -61,6 +61,12 @@ def test_episodes_of_unequal_length_match_a_plain_loop():
     assert scores.tolist() == [plain(net) for net in nets] and len(set(scores)) > 5
 
 
+@pytest.mark.parametrize("hidden", [3, 100])
+def test_a_replay_has_the_very_bits_of_the_score_among_others(hidden):
+    task, nets = from_gym("Pendulum-v1", steps=20), populate(createNet(3, hidden, 2, 1), 5, seed=0)
+    assert rollout(task)(nets, 4).tolist() == [replay(net, task, 4).score for net in nets]
+
+
 def test_a_discrete_space_that_starts_elsewhere_and_only_truncates():
     task = from_gym(Echo, actions=spaces.Discrete(3, start=-5))
     assert evaluate(constant(task, [0, 1, 0]), rollout(task)) == 3 * -4
