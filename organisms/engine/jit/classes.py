@@ -56,17 +56,18 @@ def lookup(cls: Any, name: str, after: type | None = None) -> Any:
     if name == "_replace" and hasattr(cls, "_fields"):
         return _written(cls, name, _replacing, cls)
     bases = getattr(cls, "__mro__", ())
-    for base in bases[bases.index(after) + 1 :] if after in bases else bases:
-        for owner in STAND_INS[base].__mro__ if base in STAND_INS else [base]:
-            if name in vars(owner) and (is_ours(owner) or is_users(owner)):
-                found = vars(owner)[name]
-                if (
-                    isinstance(found, FunctionType)
-                    and "__create_fn__" in found.__code__.co_qualname
-                ):
-                    return _written(owner, name, _dataclass_method, owner, name, found)
-                if not isinstance(found, FunctionType) or is_ours(found) or is_users(found):
-                    return found
+    owners = [
+        x for base in bases for x in (STAND_INS[base].__mro__ if base in STAND_INS else [base])
+    ]
+    for owner in owners[owners.index(after) + 1 :] if after in owners else owners:
+        if name in vars(owner) and (is_ours(owner) or is_users(owner)):
+            found = vars(owner)[name]
+            if not isinstance(found, FunctionType):
+                return found
+            if "__create_fn__" in found.__code__.co_qualname:
+                return _written(owner, name, _dataclass_method, owner, name, found)
+            if is_ours(found) or is_users(found):
+                return found
     return NEVER
 
 

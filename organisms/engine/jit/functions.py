@@ -201,11 +201,17 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
                     return placed
         return None
 
+    def is_dead_end(self, statement: Any) -> bool:
+        computed = getattr(getattr(statement, "value", None), "op", "null") != "null"
+        return computed and self.steps[id(statement)][1].kind == NEVER
+
     def _constrain(self, label: int, block: Any, _: Any) -> None:
         if label not in self.live:
             return
         for statement in block.find_insts(ir.Assign):
             self.add_type(statement.target.name, self._typed(statement), statement.loc)
+            if self.is_dead_end(statement):
+                return
         end = block.terminator
         if isinstance(end, ir.Branch) and isinstance(test := self.kind(end.cond), Known):
             self.live.update([] if test == NEVER else [end.truebr if test.value else end.falsebr])
@@ -266,17 +272,18 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
         self.live = [instance.body.blocks[label] for label in instance.inference.live]
 
     def lower_block(self, block: Any) -> None:
-        if not any(block is live for live in self.live):
-            self.builder.unreachable()
-            return
         self.pre_block(block)
-        for statement in block.body:
+        for statement in block.body if any(block is live for live in self.live) else ():
             self.loc = statement.loc
             try:
                 self.lower_inst(statement)
             except Refusal as refusal:
                 refusal.place = refusal.place or self.instance.place(statement)
                 raise
+            if self.instance.inference.is_dead_end(statement):
+                break
+        if not self.builder.block.is_terminated:
+            self.builder.unreachable()
 
     def lower_assign(self, kind: Kind, statement: Any) -> Value:
         code = Code(self.unit, self.builder, self.instance.place(statement))

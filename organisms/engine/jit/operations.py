@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from numba.core import ir, ir_utils, postproc, ssa
-from numba.core.compiler import run_frontend
+from numba.core import bytecode, interpreter, ir, ir_utils, postproc, ssa
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.typed_passes import PreLowerStripPhis
 
@@ -17,9 +16,22 @@ from organisms.engine.jit.kinds import Refusal
 from organisms.engine.jit.rewrites import forms
 
 
+class _Interpreter(interpreter.Interpreter):  # type: ignore[misc]
+    def _remove_unused_temporaries(self) -> None:
+        """Only that. Numba's own also renames some, and so loses the value of `x := ...`."""
+        block, unused = self.current_block, self.assigner.unused_dests
+        block.body = [
+            statement
+            for statement in block.body
+            if not isinstance(statement, ir.Assign)
+            or not (statement.target.is_temp and statement.target.name in unused)
+        ]
+
+
 def function_ir(function: Any) -> Any:
     try:
-        body = run_frontend(function)
+        identity = bytecode.FunctionIdentity.from_function(function)
+        body = _Interpreter(identity).interpret(bytecode.ByteCode(identity))
     except (NumbaError, UnsupportedBytecodeError) as error:
         raise Refusal(
             f"Numba cannot read {function.__name__} ({str(error).splitlines()[0]})"

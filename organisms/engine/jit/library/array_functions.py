@@ -231,18 +231,19 @@ def _cut(a: Any, axis: int, start: int, size: int) -> Any:
     )
 
 
-def _as_row(x: Any) -> Any:
-    return np.array([x]) if is_scalar(x) else np.asarray(x).ravel()
+@replaces(split=1)
+def _as_array(x: Any) -> Any:
+    return np.array([x]) if is_scalar(x) else np.asarray(x)
 
 
 @replaces(np.append, split=2)
 def append(arr: Any, values: Any) -> Any:
-    return np.concatenate((_as_row(arr), _as_row(values)))
+    return np.concatenate((_as_array(arr).ravel(), _as_array(values).ravel()))
 
 
 @replaces(np.hstack)
 def hstack(parts: Any) -> Any:
-    pieces = [np.array([x]) if is_scalar(x) else np.asarray(x) for x in parts]
+    pieces = [_as_array(x) for x in parts]
     return np.concatenate(pieces, min(pieces[0].ndim - 1, 1))
 
 

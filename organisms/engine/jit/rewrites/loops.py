@@ -8,16 +8,6 @@ from organisms.engine.jit.rewrites.syntax import block, fresh
 _FOR = """
 items = _iterate(xs)
 index = -1
-while True:
-    index = _after(index)
-    if not _has(items, index):
-        break
-    x = items[index]
-    body
-"""
-_FOR_ELSE = """
-items = _iterate(xs)
-index = -1
 while _has(items, index := _after(index)):
     x = items[index]
     body
@@ -39,4 +29,4 @@ class Loops(ast.NodeTransformer):
         self.visit_While(node)
         names = {"items": fresh("items"), "index": fresh("index")}
         parts = {"x": node.target, "xs": node.iter, "body": node.body, "ending": node.orelse}
-        return block(_FOR_ELSE if node.orelse else _FOR, node, **names, **parts)
+        return block(_FOR, node, **names, **parts)
