@@ -16,7 +16,7 @@ PUBLIC = {
         createNet stack getWeights putWeights populate Net forward act unroll
         backprop iter_backprop Training gradient sgd rmsprop adam cosine_decay exponential_decay
         huber Loss Optimizer DivergenceError
-        evolve iter_evolve Run resume evaluate batched deterministic rollout Task on_data descend
+        evolve iter_evolve Run resume evaluate batched deterministic rollout replay Task on_data descend
         episodic policy
         fold_normalize
         genetic cma snes openai_es pgpe ars anneal Strategy mutate crossover select
