@@ -16,8 +16,8 @@ PUBLIC = {
         createNet stack getWeights putWeights populate Net forward act unroll
         backprop iter_backprop Training gradient sgd rmsprop adam cosine_decay exponential_decay
         huber Loss Optimizer DivergenceError
-        evolve iter_evolve Run resume evaluate batched deterministic rollout replay Task on_data descend
-        episodic policy
+        evolve iter_evolve Run resume evaluate batched deterministic rollout Task on_data descend
+        episodic policy replay
         fold_normalize
         genetic cma snes openai_es pgpe ars anneal Strategy mutate crossover select
         perceptron delta_rule least_squares logistic_regression svm nearest_neighbors k_means
