@@ -158,7 +158,8 @@ def _step(
         for n, x in enumerate(seen, start=2):
             m = n + task.inputs
             record[n], record[m] = count_in(steps, record[n], record[m], x)
-    outputs = brain.think(seen)
+    with code.checking(None):  # an activation's lanes are not always the episodes
+        outputs = brain.think(seen)
     log.note(size + task.inputs, outputs)
     with code.as_numbers():
         new, reward, done = trace(f"{task.name}'s step", task.advance, old(), outputs)

@@ -184,7 +184,7 @@ class Program:
     def require(self, condition: Value, kind: type[Exception], problem: str) -> None:
         """Where NumPy would raise an error, the kernel stops, and its caller raises one."""
         errors = self._errors_by_lane
-        if errors is None or errors.width != condition.width:
+        if errors is None:
             raise Uncompilable(f"only a task's own arithmetic can check whether {problem}")
         line = place(reversed(list(traceback.walk_stack(inspect.currentframe()))))
         self.errors.append(partial(kind, f"{problem}{line}."))

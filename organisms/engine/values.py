@@ -156,7 +156,10 @@ class Value(NDArrayOperatorsMixin):
         raise Uncompilable("it branches on a value with if, and or or (use np.where, & and |)")
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise Packed("it packs values into an array (keep them in a tuple, and loop over that)")
+        raise Packed(
+            "it packs values into an array (keep them in a tuple, and loop over that; "
+            "table[index] compiles in a function whose source can be read)"
+        )
 
     def alike(self, inputs: Any, dtypes: Any) -> list[Any]:
         """The inputs in these types, all as wide as the widest."""

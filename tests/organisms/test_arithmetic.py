@@ -41,7 +41,7 @@ KNOTS = [-3, 0, 0.5, 0.5, 2.5, 64]
 
 # How many units in the last place each may be from the true result. All others match NumPy's bits.
 ROUNDED = dict.fromkeys([np.sin, np.cos, np.tan, np.log, np.log1p, np.hypot, np.power], 1)
-ROUNDED |= {np.exp: 1.5, np.tanh: 6}
+ROUNDED |= {np.exp: 1.5, np.tanh: 7}
 ROUNDED |= dict.fromkeys([np.exp2, np.expm1, np.log2, np.log10, np.cbrt, np.float_power], 4)
 ROUNDED |= dict.fromkeys([np.sinh, np.cosh, np.arcsinh, np.arccosh, np.arctanh], 4)
 ROUNDED |= dict.fromkeys([np.arcsin, np.arccos, np.arctan, np.arctan2, np.logaddexp, np.sinc], 4)

@@ -1,5 +1,6 @@
 """What people write in a task's step compiles, and means what it does in NumPy."""
 
+import linecache
 from dataclasses import dataclass
 from functools import partial
 
@@ -132,6 +133,23 @@ def test_an_idle_lane_raises_no_error():
     task = Task(inputs=1, outputs=2, start=lambda rng: (0,), observe=tuple, step=step, steps=9)
     returns = rollout(task, engine="compiled").returns(createNet(1, 0, 0, 2), [[0], [6], [4]])
     assert returns.tolist() == [MAZE[0, n:].sum() for n in (0, 6, 4)]
+
+
+def test_a_changed_table_is_never_stale():
+    prizes = np.array([1.0, 2.0])
+    fitness = rollout(counting(lambda n: prizes[cell(n, 2)]), engine="compiled")
+    first, prizes[0] = evaluate(NET, fitness), 5
+    assert (first, evaluate(NET, fitness)) == (30, 70)
+
+
+def test_a_table_compiles_in_a_notebook_cell_unless_its_source_has_changed(monkeypatch):
+    source, names = "def formula(n):\n    return MAZE[0][n.astype(int) % 7]\n", {"MAZE": MAZE}
+    exec(compile(source, "<cell 1>", "exec"), names)
+    monkeypatch.setitem(linecache.cache, "<cell 1>", (0, None, [source], "<cell 1>"))
+    assert total(names["formula"], "compiled") == total(names["formula"], "numpy")
+    linecache.cache["<cell 1>"][2][0] = source.replace("[0]", "[1]")
+    with pytest.raises(Uncompilable, match="whose source can be read"):
+        total(names["formula"], "compiled")
 
 
 def two_masks(n):
