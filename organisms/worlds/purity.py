@@ -4,6 +4,7 @@ Comparing results would miss a rare event, such as a storm on one step in a thou
 looks at what a call changes, and at what it asks of the system.
 """
 
+import gc
 import random
 import sys
 from collections.abc import Callable
@@ -45,7 +46,14 @@ def _global_chance() -> tuple[Any, ...]:
 
 
 def system_call(call: Callable[[], object]) -> str | None:
-    """Its use of a clock or of the system's entropy, which only a profile shows, in words."""
+    """Its use of a clock or of the system's entropy, which only a profile shows, in words.
+
+    It must show twice, since a signal handler may run in the middle of any call.
+    """
+    return _profiled(call) and _profiled(call)
+
+
+def _profiled(call: Callable[[], object]) -> str | None:
     found: list[str] = []
 
     def notice(frame: FrameType, event: str, function: Any) -> None:
@@ -54,11 +62,15 @@ def system_call(call: Callable[[], object]) -> str | None:
             found.append(f"{what} ({user.f_code.co_filename}, line {user.f_lineno})")
 
     if sys.getprofile() is None:  # a profiler at work could not be put back
+        collects = gc.isenabled()
+        gc.disable()  # its callbacks and finalizers are not the task's doing
         sys.setprofile(notice)
         try:
             call()
         finally:
             sys.setprofile(None)
+            if collects:
+                gc.enable()
     return found[0] if found else None
 
 

@@ -1,6 +1,7 @@
 """A task means what it says on both engines, and nothing outside it is frozen in."""
 
 import datetime
+import gc
 import itertools
 import logging
 import pickle
@@ -108,6 +109,18 @@ def test_caches_logs_and_seeded_tables_are_not_outside_state():
         return cache.setdefault("prize", 2.0) + 0 * np.random.RandomState(0).rand()
 
     assert evaluate(NET, rollout(counting(reward), engine="compiled")) == 8
+
+
+def test_a_collector_that_reads_the_clock_is_not_blamed_on_the_task():
+    def wasteful(n):
+        return n + 0 * len([[] for _ in range(3 * gc.get_threshold()[0])])
+
+    gc.callbacks.append(timer := lambda phase, info: time.perf_counter())
+    try:
+        assert evaluate(NET, rollout(counting(wasteful), engine="numpy")) == 6
+    finally:
+        gc.callbacks.remove(timer)
+    assert gc.isenabled()
 
 
 class Rules:
