@@ -33,8 +33,9 @@ class Encoding:
     @staticmethod
     def of(run: Run) -> Encoding:
         bounds, weights = run.plan.bounds, run.net.weights
-        box = None if bounds is None else Box.of(bounds, run.span or 0.0, len(weights))
-        clips = box is not None and getattr(run.plan.strategy, "keeps_candidates", False)
+        clips = bounds is not None and getattr(run.plan.strategy, "keeps_candidates", False)
+        span = (run.span or 0.0) / (2 if clips else 1)  # a clipped step may overshoot harmlessly
+        box = None if bounds is None else Box.of(bounds, span, len(weights))
         cramped = box and (overflow(run.scaled, run.anatomy, box.crowding) > 1.001).any()
         return Encoding(
             run.scaled if cramped else run.anatomy, run.scaled, weights.dtype, box, clips
