@@ -4,6 +4,7 @@ python benchmarks/long_runs.py [kills | lander | overhead]
 """
 
 import io
+import math
 import multiprocessing
 import pickle
 import signal
@@ -88,51 +89,48 @@ SCRIPTS = [
 ] + [command]
 
 
-def live(script, folder, seconds=None):
-    """Its exit code, and how long it ran. SIGKILL comes `seconds` after it begins to write."""
-    (folder / ".lock").unlink(missing_ok=True)  # the monitor makes this just before it writes
+def contents(folder):
+    return [(folder / name).read_bytes() if (folder / name).exists() else b"" for name in FILES]
+
+
+def steps_saved(folder):
+    """-1 until the first checkpoint is whole."""
+    history = folder / "history.csv"
+    return history.read_text().count("\n") - 1 if history.exists() else -1
+
+
+def live(script, folder, step=math.inf, delay=0.0):
+    """Its exit code. SIGKILL comes `delay` seconds after it has saved this step."""
     process = FORK.Process(target=script, args=(folder,))
     process.start()
-    while process.is_alive() and not (folder / ".lock").exists():
-        time.sleep(0.001)
-    start = time.perf_counter()
-    process.join(seconds)
+    while process.is_alive() and steps_saved(folder) < step:
+        time.sleep(0.002)
+    process.join(delay)
     process.kill()
     process.join()
-    return process.exitcode, time.perf_counter() - start
-
-
-def contents(folder):
-    return [(folder / name).read_bytes() if (folder / name).exists() else None for name in FILES]
+    return process.exitcode
 
 
 @cache
 def left_alone(script):
     with tempfile.TemporaryDirectory() as folder:
-        code, length = live(script, Path(folder))
-        whole = contents(Path(folder))
-    assert code == 0 and all(whole)
-    return whole, length
+        assert live(script, Path(folder)) == 0
+        return contents(Path(folder))
 
 
 def kill_run(script, folder, rng, most):
-    """Start the run again after each of at `most` kills, until it ends by itself."""
-    (whole, length), found = left_alone(script), Counter()
-    while True:
-        drafts = set(folder.glob(DRAFTS))
-        code, _ = live(
-            script, folder, rng.uniform(0, length / 2) if found["kills"] < most else None
-        )
-        if code != -signal.SIGKILL or contents(folder) == whole:  # a kill after the end is none
-            break
-        found["kills"] += 1
-        found["kills that left a write unfinished"] += bool(set(folder.glob(DRAFTS)) - drafts)
-    found["runs killed"] = min(found["kills"], 1)
-    same = code in (0, -signal.SIGKILL) and contents(folder) == whole
-    found[
-        "of them ended with the same bytes" if found["kills"] else "runs ended before any kill"
-    ] += same
-    found["runs failed or differed"] += not same
+    """Kill a run after each of `most` random steps, start it again each time, and let it end."""
+    whole, found = left_alone(script), Counter()
+    for step in sorted(rng.choice(STEPS, most, replace=False)):
+        if steps_saved(folder) >= step:  # the last kill came later than this
+            continue
+        code = live(script, folder, step, rng.uniform(0, 0.02))
+        found["failures"] += code not in (0, -signal.SIGKILL)
+        if code == -signal.SIGKILL and contents(folder) != whole:  # one after the end is no kill
+            found["kills"] += 1
+            found["kills that left a write unfinished"] += any(folder.glob(DRAFTS))
+    found["failures"] += live(script, folder) != 0 or contents(folder) != whole
+    found["runs killed"] += found["kills"] > 0
     return found
 
 
@@ -141,11 +139,12 @@ def kill_runs(count, seed):
     while found["kills"] < count:
         with tempfile.TemporaryDirectory() as folder:
             script = SCRIPTS[rng.integers(len(SCRIPTS))]
-            found.update(kill_run(script, Path(folder), rng, count - found["kills"]))
+            found.update(kill_run(script, Path(folder), rng, min(5, count - found["kills"])))
     return found
 
 
 def kills():
+    """A failure is an error, or a run whose three files differ from those of one left alone."""
     found = Counter()
     for seed in range(20):
         found.update(kill_runs(50, seed))
