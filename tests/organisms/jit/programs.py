@@ -1,10 +1,11 @@
 """Small programs over the whole subset. Each takes a generator, and gives a list of numbers."""
 
-# ruff: noqa: B023, RUF005, SIM
+# ruff: noqa: B023, C408, RUF005
 import enum
 import heapq
 import itertools
 import math
+import statistics
 from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from functools import partial
@@ -121,6 +122,32 @@ def loops(rng):
     return out + [x, n, a, b, *range(2, 9)[::-2], 4 in range(0, 9, 2), *map(abs, (-1, 2))]
 
 
+def generators(rng):
+    cells, out = [3, 1, 2], []
+
+    def walk(limit):
+        for n, cell in enumerate(cells):
+            if cell > limit:
+                yield -cell
+                continue
+            while cell and rng.random() < 0.6:
+                yield (cell := cell - 1)
+            if n == 5:
+                return
+        else:
+            yield from range(2)
+
+    for step in walk(2):
+        out += [step, rng.random()]
+        cells += [2] * (len(cells) < 7)
+    lazy = (rng.random() + cell for cell in cells)
+    out += [next(lazy), rng.random(), next(iter(cells))]
+    cells[1] = 50
+    low, high = (max(walk(9)) + n for n in (0, 1))
+    out += [*lazy, *lazy, next(lazy, 7), low, high, *filter(None, cells), 1 in walk(0)]
+    return out + [n * x for n, x in enumerate(walk(0))]
+
+
 def statements(rng):
     import math as m
 
@@ -177,7 +204,18 @@ def maths(rng):
         math.gcd(int(y), 12),
         math.isqrt(int(y * y)),
     ]
-    out += [math.dist((x, y), (1, 2)), math.hypot(3, 4), math.hypot(0, 0), math.prod([x, y, 2])]
+    out += [
+        math.fsum([1e16, x, -1e16, y, 0.1]),
+        statistics.fmean([x, y, 3]),
+        math.fsum([1e16, 1, 1e-9]),
+    ]
+    out += [
+        np.interp(x * 5 - 1, [0, 1, 2.5], [y, 3, x]),
+        math.dist((x, y), (1, 2)),
+        math.hypot(3, 4),
+        math.hypot(0, 0),
+        math.prod([x, y, 2]),
+    ]
     return (
         out + [math.hypot(rng.normal(), rng.normal() * 9) for _ in range(60)] + [float("inf") > y]
     )
@@ -237,6 +275,7 @@ def deques(rng):
 
 
 CONFIG = {"speed": 1.5, "lives": 3, "path": [1, 2]}
+LETTERS = dict(zip("IOTSZJLiotszjl", range(14), strict=True))
 WAYS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0)}
 
 
@@ -251,6 +290,7 @@ def dicts(rng):
     for key, value in table.items():
         table[key] = value * 2
     out += [x + y for x, y in table] + list(table.values()) + [*max(table, key=table.get)]
+    out += [LETTERS[letter] for letter in LETTERS] + ["Z" in LETTERS, "J" in set(LETTERS)]
     hero = {"x": 0, "name": "ada", "bag": []}
     crowd = [dict(x=n, alive=True) for n in range(4)]
     crowd.remove({"x": 2, "alive": True})
@@ -299,6 +339,14 @@ def text(rng):
     out += [10 * y + x for y, row in enumerate(LEVEL) for x, c in enumerate(row) if c in ".@"]
     grid = [list(row) for row in LEVEL]
     grid[1][rng.integers(5)] = "o"
+    log = [f"{mode} {rng.random():.2f}", "at " + str(3)]
+    out += [
+        len(log),
+        rng.random(),
+        int("4" + "2"),
+        "-".join(["a", mode]) == "a-hunt",
+        "7".isdigit(),
+    ]
     return out + [
         *map(ord, grid[1]),
         LEVEL[1].index("@"),
@@ -506,6 +554,6 @@ def rearranging(rng):
     return out + [*np.linspace(-1, y[0], 7), *np.arange(0.1, 1, 0.3), *np.eye(2)[1], *np.full(2, k)]
 
 
-LANGUAGE = [closures, comprehensions, displays, loops, statements]
+LANGUAGE = [closures, comprehensions, displays, loops, generators, statements]
 LIBRARY = [numbers, maths, lists, deques, dicts, sets, text, classes, chance, chance_in_bulk]
 LIBRARY += [indexing, arithmetic, reductions, rearranging]

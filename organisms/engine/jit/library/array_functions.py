@@ -347,6 +347,19 @@ def diff(items: Any) -> Any:
     return a[1:] - a[:-1]
 
 
+@replaces(np.interp, split=1)
+def interp(x: Any, xp: Any, fp: Any) -> Any:
+    if not is_scalar(x):
+        return np.array([interp(each, xp, fp) for each in x], float)
+    if len(xp) != len(fp) or x != x or not all(xp[n - 1] < xp[n] for n in range(1, len(xp))):
+        fail("np.interp compiles for points that rise")
+    left = max(sum(point <= x for point in xp) - 1, 0)
+    if left == len(xp) - 1 or x <= xp[left]:
+        return np.float64(fp[left])
+    slope = (float(fp[left + 1]) - float(fp[left])) / (float(xp[left + 1]) - float(xp[left]))
+    return np.float64(slope * (float(x) - float(xp[left])) + float(fp[left]))
+
+
 @replaces(np.where, split=3)
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None:

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import math
 import operator
+import statistics
 import sys
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 
 from organisms.engine.jit.dispatch import replaces
 from organisms.engine.jit.library.sets import unordered
-from organisms.engine.jit.rewrites.forms import fail, iterate, refuse
+from organisms.engine.jit.rewrites.forms import fail, refuse
+from organisms.engine.jit.rules.sequences import sequence
 
 _ABSENT = object()
 _COMPENSATES = sys.version_info >= (3, 12)  # sum carries its rounding errors along
@@ -32,7 +34,7 @@ def greatest(first: Any, *others: Any, key: Any = None, default: Any = _ABSENT) 
 
 
 def _extreme(beats: Any, iterable: Any, key: Any, default: Any) -> Any:
-    items = iterate(unordered(iterable) if key is None else iterable)
+    items = sequence(unordered(iterable) if key is None else iterable)
     if len(items) == 0:
         return fail("min or max gets no items") if default is _ABSENT else default
     best = items[0]
@@ -50,11 +52,8 @@ def total(items: Any, start: Any = 0) -> Any:
     result, error, careful = start, 0.0, _COMPENSATES
     for item in items:
         if careful and type(result) is float and type(item) is float:
-            moved = result + item
-            error += (
-                (result - moved) + item if abs(result) >= abs(item) else (item - moved) + result
-            )
-            result = moved
+            result, lost = _two_sum(result, item)
+            error += lost
             continue
         if careful and not (isinstance(item, int) or type(item) is float):
             result, error, careful = _corrected(result, error), 0.0, False
@@ -67,6 +66,34 @@ def _corrected(result: Any, error: float) -> Any:
     if type(result) is float:
         return result + error if error and math.isfinite(error) else result
     return result
+
+
+@replaces(math.fsum)
+def exact_sum(items: Any) -> float:
+    """Shewchuk's sum: the parts do not overlap, and so add up to the total exactly."""
+    parts: list[float] = []
+    for item in items:
+        high, kept = float(item), []
+        for part in parts:
+            high, low = _two_sum(high, part)
+            kept += [low] if low else []
+        parts = [*kept, high] if math.isfinite(high) else fail("a sum overflows")
+    high = low = 0.0
+    while parts and not low:
+        high, low = _two_sum(high, parts.pop())
+    beyond_a_tie = parts and (low < 0) == (parts[-1] < 0) and (high + 2 * low) - high == 2 * low
+    return high + 2 * low if beyond_a_tie else high
+
+
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and what it lacks."""
+    return a + b, b - ((a + b) - a) if abs(a) >= abs(b) else a - ((a + b) - b)
+
+
+@replaces(statistics.fmean)
+def mean(items: Any) -> float:
+    listed = list(items)
+    return math.fsum(listed) / len(listed)
 
 
 @replaces(math.prod)
@@ -128,7 +155,7 @@ def _is_unsortable(key: Any) -> Any:
 
 @replaces(filter)
 def filtered(function: Any, items: Any) -> Any:
-    refuse("filter does not compile. Write [x for x in items if test(x)]")
+    return (item for item in items if (item if function is None else function(item)))
 
 
 @replaces(operator.itemgetter)

@@ -6,7 +6,7 @@ import operator
 from typing import Any
 
 from organisms.engine.jit.dispatch import by_value, replaces, stands_for
-from organisms.engine.jit.rewrites.forms import fail, iterate
+from organisms.engine.jit.rewrites.forms import fail
 from organisms.engine.jit.rules.operators import identical
 from organisms.engine.jit.rules.sequences import (
     append,
@@ -16,6 +16,7 @@ from organisms.engine.jit.rules.sequences import (
     is_fixed,
     length,
     open_gap,
+    sequence,
 )
 
 
@@ -55,7 +56,7 @@ def within(index: Any, size: int) -> int:
 
 
 def extended(target: Any, items: Any) -> Any:
-    source = iterate(items)
+    source = sequence(items)
     for index in range(len(source)):  # not past the old end, if both are one list
         append(target, source[index])
     return target

@@ -1,10 +1,13 @@
-"""Text, for names of things and maps of levels: it compares, indexes and slices."""
+"""Text, for names of things and maps of levels: it compares, indexes, slices and joins."""
 
 from typing import Any
 
+import numpy as np
+
 from organisms.engine.jit.dispatch import by_value, replaces
 from organisms.engine.jit.library.lists import span, within
-from organisms.engine.jit.rewrites.forms import fail
+from organisms.engine.jit.rewrites.forms import fail, refuse, text_of
+from organisms.engine.jit.rules.sequences import cells_of
 
 
 @by_value(str)
@@ -35,6 +38,36 @@ class Text:
     def __gt__(self, other: Any) -> Any:
         return other < self
 
+    def __add__(self: Any, other: Any) -> Any:
+        if not isinstance(other, str):
+            return NotImplemented
+        return "".join((self, other))
+
+    def join(self: Any, parts: Any) -> Any:
+        codes = cells_of(np.int32)
+        for number, part in enumerate(list(parts)):
+            if isinstance(part, Unread):
+                return part
+            for text in (self, part)[0 if number else 1 :]:
+                codes += text.codes[text.first : text.first + text.size]
+        return Text(codes, 0, len(codes))
+
+    def __int__(self: Any) -> int:
+        number = 0
+        for letter in self if self.size else "?":
+            if not ord("0") <= ord(letter) <= ord("9"):
+                fail("int compiles for text of digits only")
+            number = 10 * number + ord(letter) - ord("0")
+        return number
+
+    def isdigit(self: Any) -> bool:
+        return self.size > 0 and all(ord("0") <= _ascii(letter) <= ord("9") for letter in self)
+
+    def format(self, *values: Any) -> Any:
+        return Unread()
+
+    __mod__ = format
+
     def __contains__(self, part: Any) -> bool:
         return self.find(part) >= 0
 
@@ -60,6 +93,34 @@ class Text:
 
     def endswith(self, part: Any) -> Any:
         return len(part) <= self.size and self.holds(part, self.size - len(part))
+
+
+def _ascii(letter: Any) -> int:
+    return ord(letter) if ord(letter) < 128 else fail("isdigit compiles for ASCII only")
+
+
+@by_value()
+class Unread:
+    """Text that was formatted, as for a log or a frame. It may be kept and passed on, unread."""
+
+    def __add__(self, other: Any) -> Any:
+        return self
+
+    def __eq__(self, *others: Any) -> Any:
+        refuse("formatted text does not compile where it is read. Use a tuple in its place")
+
+    __radd__ = __add__
+    __len__ = __getitem__ = __contains__ = __lt__ = __gt__ = __eq__
+
+
+@replaces(text_of)
+def _formatted(*parts: Any) -> Any:
+    return Unread()
+
+
+@replaces(str, split=1)
+def _as_text(value: Any) -> Any:
+    return value if isinstance(value, str) else Unread()
 
 
 @replaces(ord)

@@ -6,7 +6,7 @@ from typing import Any
 
 from organisms.engine.jit.dispatch import by_value, replaces
 from organisms.engine.jit.library.lists import Sequence, span, steps_between, within
-from organisms.engine.jit.rewrites.forms import fail, iterate, refuse
+from organisms.engine.jit.rewrites.forms import Generator, fail, iterate, refuse
 
 
 @by_value(slice)
@@ -136,32 +136,50 @@ def _across(sequences: Any, index: int) -> Any:
 
 @replaces(iter)
 def iterator(items: Any) -> Any:
-    return Iterator(iterate(items))
+    source = iterate(items)
+    return source if isinstance(source, Generator) else (item for item in source)
 
 
 @replaces(next)
 def first(items: Any, *default: Any) -> Any:
-    """An iterator cannot be kept, so this is its first item."""
+    if isinstance(items, Generator):
+        return items.value if items.advance() else default[0]
     if not isinstance(items, Iterator):
-        refuse("next compiles only for a generator or an iterator written right inside it")
-    return items[0] if len(items) else default[0]
+        refuse("next needs an iterator")
+    return items[0] if len(items) else default[0]  # it cannot be kept, so nothing was taken before
 
 
 @replaces(enumerate)
 def enumerated(iterable: Any, start: Any = 0) -> Any:
-    return Enumerated(iterate(iterable), operator.index(start))
+    items = iterate(iterable)
+    if isinstance(items, Generator):
+        return _numbered(items, operator.index(start))
+    return Enumerated(items, operator.index(start))
+
+
+def _numbered(items: Any, number: int) -> Any:
+    for item in items:
+        yield number, item
+        number += 1
 
 
 @replaces(reversed, split=1)
 def backwards(items: Any) -> Any:
-    if isinstance(items, (set, frozenset, Iterator)):
+    if isinstance(items, (set, frozenset, Iterator, Generator)):
         refuse("reversed needs a sequence")
     return Reversed(iterate(items), len(items))
 
 
+def _sized(items: Any) -> Any:
+    source = iterate(items)
+    if isinstance(source, Generator):
+        refuse("zip or map of a generator does not compile. Put list(...) around the generator")
+    return source
+
+
 @replaces(zip)
 def zipped(*iterables: Any, strict: Any = False) -> Any:
-    sequences = _each(iterate, iterables)
+    sequences = _each(_sized, iterables)
     if strict and min(_each(len, sequences)) != max(_each(len, sequences)):
         fail("zip gets sequences of different lengths")
     return Zipped(sequences)
@@ -169,9 +187,9 @@ def zipped(*iterables: Any, strict: Any = False) -> Any:
 
 @replaces("zip(*rows)")
 def transposed(rows: Any) -> Any:
-    sequences = [iterate(row) for row in rows]
+    sequences = [_sized(row) for row in rows]
     size = min([len(row) for row in sequences], default=0)
-    return iter([tuple([row[at] for row in sequences]) for at in range(size)])
+    return Iterator([tuple([row[at] for row in sequences]) for at in range(size)])
 
 
 @replaces(map)
@@ -185,11 +203,11 @@ def product(first: Any, *others: Any, repeat: Any = None) -> Any:
         if repeat != 2 or others:
             fail("product compiles with repeat=2 only")
         items = list(first)
-        return iter([(a, b) for a in items for b in items])
+        return Iterator([(a, b) for a in items for b in items])
     if len(others) == 0:
-        return iter([(a,) for a in first])
+        return Iterator([(a,) for a in first])
     rest = list(itertools.product(*others))
-    return iter([(a, *b) for a in first for b in rest])
+    return Iterator([(a, *b) for a in first for b in rest])
 
 
 @replaces(itertools.combinations)
@@ -197,7 +215,7 @@ def pairs(iterable: Any, r: Any) -> Any:
     if r != 2:
         fail("combinations compiles for pairs only")
     items = list(iterable)
-    return iter([(a, b) for at, a in enumerate(items) for b in items[at + 1 :]])
+    return Iterator([(a, b) for at, a in enumerate(items) for b in items[at + 1 :]])
 
 
 @replaces(itertools.pairwise)

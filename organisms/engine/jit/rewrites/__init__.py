@@ -1,4 +1,4 @@
-"""Five rewrites of a function's source, which leave what Numba can read. The result is Python."""
+"""Six rewrites of a function's source, which leave what Numba can read. The result is Python."""
 
 import ast
 import builtins
@@ -12,6 +12,7 @@ from organisms.engine.jit.rewrites import forms
 from organisms.engine.jit.rewrites.closures import lifted
 from organisms.engine.jit.rewrites.comprehensions import Comprehensions
 from organisms.engine.jit.rewrites.displays import Displays
+from organisms.engine.jit.rewrites.generators import resumable
 from organisms.engine.jit.rewrites.loops import Loops
 from organisms.engine.jit.rewrites.source import definition
 from organisms.engine.jit.rewrites.statements import Statements
@@ -65,9 +66,9 @@ def _built(
     own = [name for name in own if namespace[name].__module__ == namespace.get("__name__")]
     Comprehensions(tree, {*inner, *own}).generic_visit(tree)
     vars(tree)["title"], tree.name = tree.name, forms.PREFIX + "function"
-    functions = lifted(tree)
+    plain = [Displays().visit(Loops(polling=users).visit(function)) for function in lifted(tree)]
+    functions = [part for function in plain for part in resumable(function)]
     for function in functions:
-        Displays().visit(Loops(polling=users).visit(function))
         if users:  # so that a variable read too early is caught, wherever that happens
             for name in set(local_names(function)) - set(parameters(function)):
                 function.body[:0] = block("x = _unbound", function, x=name)

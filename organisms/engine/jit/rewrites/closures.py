@@ -7,6 +7,7 @@ import ast
 from typing import Any
 
 from organisms.engine.jit.rewrites.syntax import (
+    Attributes,
     block,
     expression,
     form,
@@ -45,22 +46,11 @@ def _held(function: ast.FunctionDef) -> set[str]:
     return held
 
 
-class _Lifter(ast.NodeTransformer):
+class _Lifter(Attributes):
     def __init__(self, names: set[str], cells: frozenset[str]) -> None:
+        super().__init__({name: (name, "value") for name in cells})
         self.names, self.cells = names, cells
         self.found: list[ast.FunctionDef] = []
-
-    def visit_Name(self, node: ast.Name) -> Any:
-        if node.id not in self.cells:
-            return node
-        return ast.copy_location(
-            ast.Attribute(expression("x", node, x=node.id), "value", node.ctx), node
-        )
-
-    def visit_NamedExpr(self, node: ast.NamedExpr) -> Any:
-        if node.target.id in self.cells:
-            return form("refuse", node, ":= on a variable that a closure uses does not compile")
-        return self.generic_visit(node)
 
     def visit_Nonlocal(self, node: ast.Nonlocal) -> Any:
         if set(node.names) <= self.cells:

@@ -15,9 +15,10 @@ _LOOPS = {
     "dict": ("out = {}", "key = k\nout[key] = x", "out"),
     "any": ("pass", "if x: return True", "False"),
     "all": ("pass", "if not x: return False", "True"),
+    "generator": ("pass", "yield x", "None"),
     "next": ("pass", "return x", "_fail('next finds nothing')"),
 }
-# These take all of a generator before anything else happens, so a list can take its place.
+# These take all of a generator before anything else happens, so a list is quicker and the same.
 _EAGER = {"sum", "min", "max", "list", "tuple", "set", "frozenset", "sorted", "dict", "deque"}
 _EAGER |= {"extend", "update", "prod", "fsum", "fromiter", "Counter", "join"}
 
@@ -49,14 +50,8 @@ class Comprehensions(ast.NodeTransformer):
             vars(keyword.value)["at_once"] = True
         return node
 
-    def visit_Assign(self, node: ast.Assign) -> Any:
-        unpacked = all(isinstance(target, ast.Tuple | ast.List) for target in node.targets)
-        if unpacked and isinstance(node.value, ast.GeneratorExp):
-            node.value = _as_list(node.value)
-        return self.generic_visit(node)
-
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
-        return form("refuse", node, "a generator does not compile here. Write it in [brackets]")
+        return self._loops(node, "generator")
 
     def visit_ListComp(self, node: ast.ListComp) -> Any:
         return self._loops(node, "list")
@@ -84,7 +79,7 @@ class Comprehensions(ast.NodeTransformer):
         ending = "default" if default else result
         template = f"def loop({heading}):\n {before}\n body\n return {ending}"
         (function,) = block(template, node, body=body, **names)
-        function.at_once = True
+        function.at_once = consumer != "generator"
         self.generic_visit(function)
         call = ast.Call(function, [self.visit(x) for x in (first, *default)], [])
         return ast.copy_location(call, node)

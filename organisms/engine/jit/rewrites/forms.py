@@ -13,6 +13,44 @@ class Cell:
     value: Any
 
 
+class Generator:
+    """`step(generator)` runs on to the next yield and notes it in `paused`, which is -1 at the end."""
+
+    value: Any
+
+    def __init__(self, step: Any) -> None:
+        self.step, self.paused = step, 0
+
+    def advance(self) -> bool:
+        if self.paused >= 0:
+            self.step(self)
+        return self.paused >= 0
+
+    def __getitem__(self, index: int) -> Any:
+        return self.value
+
+    def __contains__(self, item: Any) -> bool:
+        return any(each == item for each in self)
+
+    def __iter__(self) -> Any:
+        return self
+
+    def __next__(self) -> Any:
+        if not self.advance():
+            raise StopIteration
+        return self.value
+
+
+def stored(owner: Any, name: str, value: Any) -> Any:
+    setattr(owner, name, value)
+    return value
+
+
+def text_of(*parts: Any) -> str:
+    """An f-string. Compiled code may keep it and pass it on, but not read it."""
+    return ""
+
+
 def bind(function: Any, *captured: Any) -> Any:
     return partial(function, *captured)
 
@@ -49,13 +87,19 @@ def unpack(items: Iterable[Any], count: int) -> tuple[Any, ...]:
     return unpacked
 
 
-def iterate(items: Any) -> Sequence[Any]:
-    """What a loop goes through by index. A list may grow or shrink meanwhile."""
-    return items if isinstance(items, list) else list(items)
+def iterate(items: Any) -> Any:
+    """What a loop asks `has` of, and then indexes. Compiled, most things are their own."""
+    source = iter(items)
+
+    def step(generator: Generator) -> None:
+        generator.value = next(source, step)
+        generator.paused = -(generator.value is step)
+
+    return Generator(step)
 
 
-def has(items: Sequence[Any], index: int) -> bool:
-    return index < len(items)
+def has(items: Any, index: int) -> bool:
+    return bool(items.advance())
 
 
 def after(index: int) -> int:

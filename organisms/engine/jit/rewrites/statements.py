@@ -4,15 +4,13 @@ import ast
 import importlib
 from typing import Any
 
-from organisms.engine.jit.rewrites.syntax import block, expression, form, fresh
+from organisms.engine.jit.rewrites.syntax import block, expression, form, fresh, own_nodes
 
 _REFUSED = {
+    ast.Yield: "yield compiles only as a statement of its own",
+    ast.YieldFrom: "yield from compiles only as a statement of its own",
     ast.With: "with does not compile",
     ast.ClassDef: "a class inside a function does not compile. Move it to the top of the file",
-    ast.Global: "global does not compile. Keep the variable in the function, or in an object",
-    ast.Yield: "yield does not compile. Return a list",
-    ast.YieldFrom: "yield does not compile. Return a list",
-    ast.JoinedStr: "an f-string does not compile. Use a tuple, or pass it only as show=",
     ast.AsyncFunctionDef: "async does not compile",
     ast.TryStar: "except* does not compile",
 }
@@ -62,9 +60,26 @@ class Statements(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         node.returns = None
-        if any(isinstance(x, ast.Yield | ast.YieldFrom) for x in _outside_functions(node)):
-            node.body = [_refused(node, _REFUSED[ast.Yield])]  # even a branch not taken counts
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        stored = {
+            x.id for x in own_nodes(node) if isinstance(x, ast.Name) and type(x.ctx) is ast.Store
+        }
+        for each in own_nodes(node):
+            if isinstance(each, ast.Global) and stored & set(each.names):
+                why = "global does not compile. Keep the variable in the function, or in an object"
+                node.body = [_refused(each, why)]
+        return node
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        if isinstance(node.value, ast.YieldFrom):
+            items = self.visit(node.value.value)
+            return block("for x in xs: yield x", node, x=fresh("item"), xs=items)
+        self.generic_visit(node.value if isinstance(node.value, ast.Yield) else node)
+        return node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        parts = [x.value for x in node.values if isinstance(x, ast.FormattedValue)]
+        return form("text_of", node, *map(self.visit, parts))
 
     def visit_Assign(self, node: ast.Assign) -> Any:
         self.generic_visit(node)
@@ -151,13 +166,6 @@ def _matches(pattern: ast.pattern, subject: ast.expr) -> Any:
                 ast.And(), [expression(shape, pattern, x=subject), *map(_matches, patterns, items)]
             )
     return form("refuse", pattern, "this pattern does not compile. Match on values, or use if")
-
-
-def _outside_functions(node: ast.AST) -> list[ast.AST]:
-    children = [
-        x for x in ast.iter_child_nodes(node) if not isinstance(x, ast.FunctionDef | ast.Lambda)
-    ]
-    return children + [x for child in children for x in _outside_functions(child)]
 
 
 def _refused(node: Any, why: str) -> Any:

@@ -14,7 +14,7 @@ def fresh(hint: str) -> str:
     return f"{PREFIX}{hint}{next(_serial)}"
 
 
-def block(template: str, at: ast.AST, **parts: Any) -> list[Any]:
+def block(template: str, at: ast.AST, /, **parts: Any) -> list[Any]:
     """The template's code on the line of `at`. A name in `parts` stands for that part: a name,
     an expression or some statements. `_x` stands for the function `x` of `forms`.
     """
@@ -36,7 +36,7 @@ def block(template: str, at: ast.AST, **parts: Any) -> list[Any]:
     return list(Filler().visit(tree).body)
 
 
-def expression(template: str, at: ast.AST, **parts: Any) -> Any:
+def expression(template: str, at: ast.AST, /, **parts: Any) -> Any:
     return block(template, at, **parts)[0].value
 
 
@@ -45,6 +45,27 @@ def form(name: str, at: ast.AST, *arguments: Any) -> Any:
     call = expression(f"_{name}()", at)
     call.args = [x if isinstance(x, ast.AST) else ast.Constant(x) for x in arguments]
     return call
+
+
+class Attributes(ast.NodeTransformer):
+    """Turns each of some variables into an attribute, given as (owner, name)."""
+
+    def __init__(self, places: dict[str, tuple[str, str]]) -> None:
+        self.places = places
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        if node.id not in self.places:
+            return node
+        owner, name = self.places[node.id]
+        return ast.copy_location(
+            ast.Attribute(expression("x", node, x=owner), name, node.ctx), node
+        )
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> Any:
+        if node.target.id not in self.places:
+            return self.generic_visit(node)
+        owner, name = self.places[node.target.id]
+        return form("stored", node, expression("x", node, x=owner), name, self.visit(node.value))
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:

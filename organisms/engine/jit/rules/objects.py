@@ -218,7 +218,8 @@ def _set_attribute(owner: Kind, name: Kind, value: Kind) -> Any:
 
 @rule(object.__setattr__, split=1, enums=True)
 def _stored(heap: Heap, name: Known, kind: Kind) -> Step:
-    heap.widen(name.value, storable(kind))
+    # A generator holds the iterator of its own loop, and goes through it once.
+    heap.widen(name.value, widened(kind) if forms.PREFIX in name.value else storable(kind))
 
     def emit(code: Code, value: Value, _: Value, new: Value) -> Value:
         code.check_writable(value)

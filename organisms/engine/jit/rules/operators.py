@@ -55,7 +55,7 @@ def _binary(name: str, a: Kind, b: Kind) -> Any:
                     raise Refusal("NotImplemented compiles only after a test of types")
                 return step
     if name == "eq":
-        return identical(a, b)
+        return _identical(a, b)
     raise mismatch(operation, a, b)
 
 
@@ -113,9 +113,13 @@ def _not(kind: Kind) -> Step:
     return chained(operator.xor, [truth, known(True)])
 
 
-@rule(enums=True)
-def identical(a: Kind, b: Kind) -> Step:
-    """`a is b` for what has an identity here, and otherwise False."""
+def identical(a: Any, b: Any) -> bool:
+    """Compiled, it is False for numbers, tuples and text, which have no identity there."""
+    return a is b
+
+
+@rule(identical, enums=True)
+def _identical(a: Kind, b: Kind) -> Step:
     if isinstance(a, Heap) and isinstance(b, Heap) and a.cls is b.cls:
 
         def emit(code: Code, x: Value, y: Value) -> Value:
@@ -136,7 +140,7 @@ def _is(a: Kind, b: Kind) -> Any:
     )
     if a.cls == b.cls and plain:
         raise Refusal(f"`is` does not compile for two {a.name} values. Use ==")
-    return identical(a, b)
+    return _identical(a, b)
 
 
 @rule(operator.is_not, split=0)

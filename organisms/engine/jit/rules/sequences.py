@@ -18,6 +18,7 @@ from organisms.engine.jit.dispatch import (
     known,
     lent,
     mismatch,
+    replaces,
     rule,
 )
 from organisms.engine.jit.functions import KEPT_ITERATOR, is_iterator
@@ -270,16 +271,18 @@ open_gap, close_gap = (rule()(partial(_resizing, name)) for name in ("list_open"
 def _iterate(kind: Kind) -> Any:
     if isinstance(kind, Known) and hasattr(kind.value, "__members__"):
         return given(list(kind.value))
-    if is_users(kind.cls) and not fixed(kind):
-        raise Refusal(f"a loop over a {kind.name} does not compile. Loop over a list in it")
     if (method := lookup(kind.cls, "__iter__")) is not NEVER:
         return method
+    if is_users(kind.cls) and not fixed(kind):
+        raise Refusal(f"a loop over a {kind.name} does not compile. Give it __iter__")
     _method(iter, "__getitem__", kind)
     return arguments([kind])[0]
 
 
 @rule(forms.has)
 def _has(items: Kind, index: Kind) -> Step:
+    if items.cls is forms.Generator:
+        return chained(forms.Generator.advance, arguments([items]))
     at = chained(int, arguments([items, index])[1:])  # never a known number, nor a known answer
     return chained(operator.lt, [at, chained(len, arguments([items]))])
 
@@ -303,14 +306,21 @@ def _unpack(items: Kind, count: Known) -> Step:
 
 
 def _exactly(items: Any, count: int) -> Any:
-    sequence = forms.iterate(items)
-    if len(sequence) != count:
+    found = sequence(items)
+    if len(found) != count:
         forms.fail("it unpacks the wrong number of values")
-    return sequence
+    return found
+
+
+@replaces(split=1)
+def sequence(items: Any) -> Any:
+    """All of the items, with a length."""
+    source = forms.iterate(items)
+    return [item for item in source] if isinstance(source, forms.Generator) else source  # noqa: C416
 
 
 @rule()
-def _first(sequence: Kind, count: Known) -> Step:
-    (whole,) = arguments([sequence])
-    items = [chained(operator.getitem, [whole, known(at)]) for at in range(count.value)]
-    return chained(forms.tuple_of, items)
+def _first(items: Kind, count: Known) -> Step:
+    (whole,) = arguments([items])
+    first = [chained(operator.getitem, [whole, known(at)]) for at in range(count.value)]
+    return chained(forms.tuple_of, first)
