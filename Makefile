@@ -6,8 +6,7 @@ BIN := .venv/bin
 
 demo: .venv/with-fast-plot
 	@mkdir -p runs
-	@out=$$(mktemp -d runs/demo-XXXX) && $(BIN)/atomlab evolve acrobot --out $$out \
-		&& $(BIN)/atomlab show $$out && echo "Open $$out/episode.gif to watch it play."
+	@out=$$(mktemp -d runs/demo-XXXX) && $(BIN)/python docs/demo.py $$out/snake.gif
 
 test: .venv/with-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4

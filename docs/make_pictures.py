@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+from demo import demo
 from matplotlib.figure import Figure
 from PIL import Image
 from sklearn.datasets import load_diabetes, load_digits
@@ -36,7 +37,10 @@ def control():
     champion = max(runs["genetic"] + runs["cma"], key=lambda run: run.score).net
     inputs = ["mine east", "mine north", "heading east", "heading north"]
     save(plot.diagram, champion, inputs=inputs, outputs=["left", "right"])
-    plot.gif(champion, fitness.task, FOLDER / "demo.gif", frames=260)
+
+
+def snake():
+    demo(FOLDER / "demo.gif")
 
 
 def spirals():
@@ -63,5 +67,5 @@ def diabetes():
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for make in (control, spirals, digits, diabetes):
+    for make in (control, snake, spirals, digits, diabetes):
         make()

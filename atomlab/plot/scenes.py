@@ -21,7 +21,17 @@ from atomlab.plot.canvas import (
     names_for,
     shortened,
 )
-from atomlab.tasks import acrobot, cannon, cartpole, double_pole, mountaincar, pendulum, sweepers
+from atomlab.tasks import (
+    acrobot,
+    cannon,
+    cartpole,
+    double_pole,
+    flappy,
+    mountaincar,
+    pendulum,
+    racer,
+    sweepers,
+)
 from organisms.worlds.outcome import Episode
 from organisms.worlds.world import World
 from quarks import Array
@@ -52,7 +62,8 @@ def staging(task: World) -> tuple[Scene, float, int]:
     }
     plain = partial(traces, names=names_for("names", task.input_names, task.inputs, "input {}"))
     own = (staged for step, staged in built_in.items() if step is getattr(task, "step", None))
-    return next(own, (plain, 0.05, 1))
+    quick = getattr(task, "function", None) in (flappy.play, racer.play)  # they draw themselves
+    return next(own, (plain, 0.02 if quick else 0.05, 1))
 
 
 def traces(ax: Axes, episode: Episode, names: list[str]) -> Moment:

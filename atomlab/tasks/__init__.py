@@ -1,7 +1,18 @@
 """The built-in tasks, by name."""
 
-from atomlab.tasks import acrobot, cannon, cartpole, double_pole, mountaincar, pendulum, sweepers
-from organisms import Task
+from atomlab.tasks import (
+    acrobot,
+    cannon,
+    cartpole,
+    double_pole,
+    flappy,
+    mountaincar,
+    pendulum,
+    racer,
+    snake,
+    sweepers,
+)
+from organisms.worlds.world import World
 from quarks.checks import known
 
 _TASKS = {
@@ -16,6 +27,9 @@ _TASKS = {
         double_pole.BLIND,
         sweepers.TASK,
         cannon.TASK,
+        snake.TASK,
+        flappy.TASK,
+        racer.TASK,
     )
 }
 
@@ -25,6 +39,6 @@ def names() -> list[str]:
     return list(_TASKS)
 
 
-def get(name: str) -> Task:
+def get(name: str) -> World:
     """A built-in task, such as "cartpole"."""
     return _TASKS[known("task", name, _TASKS)]

@@ -59,7 +59,7 @@ def blue_pixels(frames):
     return (frames[..., 2].astype(int) - frames[..., 0] > 100).sum(axis=(1, 2))
 
 
-@pytest.mark.parametrize("name", tasks.names())
+@pytest.mark.parametrize("name", [n for n in tasks.names() if isinstance(tasks.get(n), Task)])
 def test_each_built_in_task_has_a_scene_that_moves(name, tmp_path):
     task = replace(tasks.get(name), steps=40)
     assert getattr(scenes.staging(task)[0], "func", None) is not scenes.traces

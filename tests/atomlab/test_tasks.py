@@ -9,6 +9,7 @@ from atomlab import tasks
 from atomlab.tasks import double_pole, pendulum, sweepers
 from molecules import dense, recurrent
 from organisms import (
+    Task,
     cma,
     createNet,
     evaluate,
@@ -76,7 +77,7 @@ def test_limits_targets_and_starts_match_gymnasiums(name):
         assert np.allclose(ours, env.reset(seed=seed)[0], atol=1e-6)
 
 
-@pytest.mark.parametrize("name", tasks.names())
+@pytest.mark.parametrize("name", [n for n in tasks.names() if isinstance(tasks.get(n), Task)])
 def test_the_engines_agree_on_every_task(name):
     task = tasks.get(name)
     task = replace(task, steps=min(task.steps, 120))
