@@ -26,7 +26,7 @@ def demo(path, generations=60, seed=0, frames=300):
 
     early, middle = (next(r for r in champions if r.score >= run.score * s) for s in (0.1, 0.5))
     nets = {f"generation {r.generation}": r.net for r in (early, middle, run)}
-    plot.gif(nets, snake, path, side_by_side=True, frames=frames, speed=1.5)
+    plot.gif(nets, snake, path, side_by_side=True, frames=frames, speed=2)
     print(f"Open {path} to watch it get better.")
     return run
 

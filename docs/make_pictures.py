@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from demo import demo
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageSequence
 from sklearn.datasets import load_diabetes, load_digits
 
 from atomlab import plot, tasks
@@ -40,7 +40,14 @@ def control():
 
 
 def snake():
-    demo(FOLDER / "demo.gif")
+    path = FOLDER / "demo.gif"
+    demo(path)
+    with Image.open(path) as gif:  # in these few colours, it takes far fewer bytes
+        frames = [(f.convert("RGB"), f.info["duration"]) for f in ImageSequence.Iterator(gif)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(bytes.fromhex("ffffff 1d2733 2fbf8f f0e442 ff5a47 777777 c4c4c4"))
+    first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f, _ in frames)
+    first.save(path, save_all=True, append_images=rest, duration=[d for _, d in frames], loop=0)
 
 
 def spirals():
