@@ -221,5 +221,7 @@ def _refitted(run: Run, before: Run) -> Run:
     run = replace(run, span=span_of(first_generation(run.plan, run.net)))
     box = Encoding.of(run).box
     if same and box and (box.zoom == 1).all():  # format 1 had no span
-        return run
+        guess = np.asarray(run.plan.strategy.best(run.state))
+        if (within(new, guess) == guess).all():  # else it was clipped, and would now be mirrored
+            return run
     return begun(rescaling(replace(run, contender=None, standing=None)))

@@ -86,6 +86,12 @@ def test_an_evolution_resumes(name):
     assert run.history["best"][:2].tolist() == old.history["best"].tolist()
 
 
+def test_a_search_that_had_drifted_past_its_bounds_goes_on_from_the_bounds():
+    old = load(MORE / "past-bounds.safetensors")
+    assert old.state["centre"].min() > 1.25 and old.score == 4
+    assert resume(old, CASES["TOTAL"], generations=1).history["mean"][-1] > 3.5
+
+
 @pytest.mark.parametrize("name", CASES["TRAININGS"])
 def test_a_training_resumes_as_if_it_had_never_stopped(name):
     net, data, settings, again = CASES["TRAININGS"][name]

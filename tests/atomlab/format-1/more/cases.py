@@ -20,6 +20,7 @@ from organisms import (
     createNet,
     crossover,
     descend,
+    deterministic,
     evolve,
     exponential_decay,
     genetic,
@@ -27,6 +28,7 @@ from organisms import (
     mutate,
     nearest_neighbors,
     on_data,
+    openai_es,
     pgpe,
     populate,
     rollout,
@@ -110,6 +112,7 @@ CUSTOM |= {"sine": SINE, "quartic": QUARTIC, "cos": np.cos}
 NET, CLASSIFIER = createNet(2, 2, 1, 1), createNet(2, 2, 1, 2, dtype=np.float64)
 OWN = stack(2, dense(2, SINE, init=ones), Anatomy(0.5), dense(1))
 CANNON = rollout(tasks.get("cannon"), normalize=True, engine="numpy")
+TOTAL = deterministic(lambda net, seed: float(net.weights.sum()))
 OPERATORS = {
     "select": partial(select, method="roulette"),
     "crossover": partial(crossover, method="neurons", net=NET),
@@ -174,6 +177,9 @@ def write():
         save(f"{name}.safetensors", run)
     outputs = {name: unroll(net, X[:2]).tolist() for name, net in NETS.items()}
     Path("outputs.json").write_text(json.dumps(outputs) + "\n")
+
+    drifting = {"strategy": openai_es(16), "bounds": (-1, 1), "generations": 150}
+    save("past-bounds.safetensors", evolve(createNet(3, 0, 0, 1), TOTAL, **drifting))
 
     class Unborn:  # keeps a run as it is before its first generation or epoch
         def __init__(self, folder):
