@@ -37,9 +37,8 @@ class Encoding:
         span = (run.span or 0.0) / (2 if clips else 1)  # a clipped step may overshoot harmlessly
         box = None if bounds is None else Box.of(bounds, span, len(weights))
         cramped = box and (overflow(run.scaled, run.anatomy, box.crowding) > 1.001).any()
-        return Encoding(
-            run.scaled if cramped else run.anatomy, run.scaled, weights.dtype, box, clips
-        )
+        anatomy = run.scaled if cramped else run.anatomy
+        return Encoding(anatomy, run.scaled, weights.dtype, box, clips)
 
     def nets(self, vectors: Array) -> Net:
         """Of the user's anatomy, unless the scaling cannot be folded into it."""

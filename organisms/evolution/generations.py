@@ -145,11 +145,11 @@ def _warns_of_scaling(run: Run, arena: Arena) -> bool:
             "will not play the same in the net that you passed. Use run.net itself, or put "
             f"weights into that. It cannot be folded in, as {obstacle(run.net.anatomy)}."
         )
-    elif arena.fitness.strayed:
+    elif arena.fitness.strayed and run.tally is None:
         message = (
-            "normalize=True has no effect here: your fitness calls the rollout's returns, or gives "
-            "it a net of another shape than the one that evolves. Put a normalize layer in the "
-            "net yourself."
+            "normalize=True has no effect here: your fitness calls the rollout in a thread of its "
+            "own, through `returns`, or with a net of another shape than the one that evolves. "
+            "Put a normalize layer in the net yourself."
         )
     else:
         return False

@@ -13,7 +13,7 @@ from organisms.network import Anatomy
 from quarks import Array
 
 
-@dataclass
+@dataclass(eq=False)
 class Report:
     moments: list[Array] = field(default_factory=list)  # packed, a row for each score
     on_data: bool = False
@@ -21,27 +21,29 @@ class Report:
 
 
 _listener: ContextVar[tuple[Anatomy, Report] | None] = ContextVar("listener", default=None)
+_open: set[Report] = set()  # in any thread
 
 
 @contextmanager
 def listening(anatomy: Anatomy) -> Iterator[Report]:
     token = _listener.set((anatomy, report := Report()))
+    _open.add(report)
     try:
         yield report
     finally:
+        _open.remove(report)
         _listener.reset(token)
 
 
 def stray() -> None:
-    """Moments were asked for where none can be had."""
-    if listener := _listener.get():
-        listener[1].strayed = True
+    """Moments were asked for where none can be had. A user's own thread has no listener."""
+    listener = _listener.get()
+    for report in [listener[1]] if listener else list(_open):
+        report.strayed = True
 
 
 def tell(anatomy: Anatomy, moments: Sequence[Array], on_data: bool) -> None:
-    if (listener := _listener.get()) is None:
-        return
-    expected, report = listener
+    expected, report = _listener.get() or (None, Report())
     report.on_data |= on_data
     if moments and anatomy != expected:
         stray()

@@ -204,6 +204,8 @@ def _rejudged(run: Run, arena: Arena) -> Run:
 
 def _folded(run: Run, arena: Arena) -> Run:
     """A champion from a file of format 1 may still have its scaling in a layer."""
+    if run.plan.bounds is not None and run.span is not None:  # it is this version's own choice
+        return run
     net = folded(run.net, run.anatomy)
     if net is None or net is run.net or (within(run.plan.bounds, net.weights) != net.weights).any():
         return run

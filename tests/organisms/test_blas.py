@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from organisms import backprop, cma, createNet, gradient
+from organisms import backprop, cma, createNet, descend, evolve, genetic, gradient, on_data
 from organisms.classics import delta_rule, least_squares, svm
 
 RNG = np.random.default_rng(0)
@@ -21,7 +21,13 @@ def cma_in_your_own_loop():
     return strategy.best(state)
 
 
+def refined():
+    settings = {"strategy": genetic(2), "refine": descend(X, Y), "generations": 2}
+    return evolve(NET, on_data(X, Y, engine="numpy"), **settings).history["mean"]
+
+
 JOBS = {
+    "refine": refined,
     "cma": cma_in_your_own_loop,
     "backprop": lambda: backprop(NET, X, Y, epochs=2, batch_size=500, engine="numpy").net.weights,
     "gradient": lambda: gradient(NET, X, Y)[1],

@@ -115,6 +115,18 @@ def test_a_run_that_became_float64_resumes_to_the_same_bits(tmp_path):
         assert resume(load(tmp_path / "run"), fitness, generations=12 - first).net == whole.net
 
 
+@pytest.mark.usefixtures("recwarn")  # the narrower bounds leave no room for folding
+@pytest.mark.parametrize("bound", [3, 12, 100])
+def test_a_bounded_run_resumes_to_the_same_bits(bound):
+    net, task = createNet(2, 2, 1, 1), dial(0, 0.05)
+    settings = {"strategy": cma(6, 1.0), "bounds": (-bound, bound), "refine": lambda nets, _: nets}
+    fitness = rollout(task, normalize=True, engine="numpy")
+    run = evolved(net, task, generations=1, **settings)
+    for _ in range(5):
+        run = resume(run, fitness, generations=3, refine=settings["refine"])
+    assert run.net == evolved(net, task, generations=16, **settings).net
+
+
 def test_resuming_a_run_of_format_1_folds_its_champion():
     old = load(Path(__file__).parents[1] / "atomlab/format-1/run-cma.safetensors")
     run = resume(old, rollout(tasks.get("cannon"), normalize=True))
@@ -154,6 +166,7 @@ def test_a_rollout_inside_your_function_still_normalises(wrapped):
     [
         lambda net, seed: RETURNS(putWeights(createNet(2, 0, 0, 1), net.weights[:3]), seed),
         lambda net, seed: RETURNS.returns(net, [[0.0]])[0],
+        lambda net, seed: ThreadPoolExecutor(1).submit(RETURNS, net, seed).result(),
     ],
 )
 def test_a_rollout_that_cannot_normalise_says_so(wrapped):
