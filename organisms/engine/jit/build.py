@@ -58,7 +58,7 @@ def _written(world: Any, at: Ports, discrete: bool) -> Unit:
 
 def _forget() -> None:
     dispatch.world = dispatch.Compilation()
-    for table in (kinds.sites, kinds.Heap.reads, functions.instances):
+    for table in (kinds.sites, kinds.Heap.reads, kinds.Heap.writes, functions.instances):
         table.clear()
 
 

@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import compress
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
@@ -20,6 +21,7 @@ from organisms.engine.fingerprint import is_library
 from organisms.engine.jit.code import STATUS, Code, Value
 from organisms.engine.jit.kinds import (
     NEVER,
+    Field,
     Heap,
     Kind,
     Known,
@@ -27,6 +29,7 @@ from organisms.engine.jit.kinds import (
     Refusal,
     Union,
     heap_at,
+    holds_heap,
     members,
     one_of,
 )
@@ -45,6 +48,7 @@ class Step(NamedTuple):
     emit: Callable[..., Value]
     refusal: Refusal | None = None
     lend: Callable[..., Value] | None = None  # the same value, borrowed
+    source: Field | None = None  # if that is from a field, and lasts only until it is overwritten
 
 
 @dataclass
@@ -213,25 +217,30 @@ def arguments(kinds: Sequence[Kind]) -> list[Step]:
     return [lent(kind, partial(picked, at)) for at, kind in enumerate(kinds)]
 
 
-def lent(kind: Kind, lend: Callable[..., Value]) -> Step:
+def lent(kind: Kind, lend: Callable[..., Value], source: Field | None = None) -> Step:
     """A step whose value is a part of its arguments."""
-    return Step(kind, lambda code, *values: code.keep(kind, lend(code, *values)), lend=lend)
+    return Step(
+        kind, lambda code, *values: code.keep(kind, lend(code, *values)), None, lend, source
+    )
 
 
 def chained(operation: Any, operands: Sequence[Step], names: tuple[str, ...] = ()) -> Step:
     """An operation on the results of other steps, which all take the same arguments."""
     step = apply(operation, *(operand.kind for operand in operands), names=names)
 
-    def emit(code: Code, *values: Value) -> Value:
-        results = [(operand.lend or operand.emit)(code, *values) for operand in operands]
-        value = step.emit(code, *results)
-        for operand, result in zip(operands, results, strict=True):
-            if operand.lend is None:
-                code.drop(operand.kind, result)
+    loans = [operand.source is None and operand.lend for operand in operands]
+    owned = [not loan and holds_heap(x.kind) for loan, x in zip(loans, operands, strict=True)]
+
+    def write(last: Callable[..., Value], code: Code, *values: Value) -> Value:
+        results = [(loan or x.emit)(code, *values) for loan, x in zip(loans, operands, strict=True)]
+        value = last(code, *results)
+        for operand, result in compress(zip(operands, results, strict=True), owned):
+            code.drop(operand.kind, result)
         return value
 
-    refusals = (each.refusal for each in (*operands, step) if each.refusal)
-    return Step(step.kind, emit, next(refusals, None))
+    refusal = next((each.refusal for each in (*operands, step) if each.refusal), None)
+    lend = partial(write, step.lend) if step.lend and not any(owned) else None
+    return Step(step.kind, partial(write, step.emit), refusal, lend, step.source)
 
 
 def known(value: Any) -> Step:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numba import from_dtype, types
@@ -95,7 +95,8 @@ class Heap(Kind):
     A list's one field is its ITEM. Two heaps that meet in one variable become one.
     """
 
-    reads: dict[tuple[Heap, str], Kind] = {}  # noqa: RUF012 (of the function being typed)
+    reads: ClassVar[dict[Field, Kind]] = {}  # by the function being typed
+    writes: ClassVar[set[Field]] = set()  # what the statement being typed may overwrite
 
     def __init__(self, cls: Any) -> None:
         self._fields: dict[str, Kind] = {}
@@ -126,6 +127,9 @@ class Heap(Kind):
             newer._parent = older
             for name, kind in list(newer._fields.items()):
                 older.widen(name, kind)
+
+
+Field = tuple[Heap, str]
 
 
 class _Nothing:
@@ -184,6 +188,13 @@ def bound(kind: Kind) -> Kind:
 def is_list(kind: Kind) -> bool:
     """A list, or a tuple whose length is known only when it is made."""
     return isinstance(kind, Heap) and kind.cls in (list, tuple)
+
+
+def holds_heap(kind: Kind) -> bool:
+    parts = (
+        kind.items if isinstance(kind, Tuple) else kind.members if isinstance(kind, Union) else ()
+    )
+    return isinstance(kind, Heap) or any(map(holds_heap, parts))
 
 
 def family(kind: Kind) -> Any:

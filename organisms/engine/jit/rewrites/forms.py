@@ -14,7 +14,7 @@ class Cell:
 
 
 class Generator:
-    """`step(generator)` runs on to the next yield and notes it in `paused`, which is -1 at the end."""
+    """`step(generator)` runs to the next yield, and notes it in `paused`: -1 at the end."""
 
     value: Any
 

@@ -20,6 +20,7 @@ from organisms.engine.jit.dispatch import (
     here,
     is_ours,
     known,
+    lent,
     mismatch,
     rule,
 )
@@ -83,7 +84,7 @@ def _by_value(cls: Any, steps: list[Step], names: tuple[str, ...]) -> Step:
 @rule(split=0)
 def _pack(cls: Known, *kinds: Kind) -> Step:
     step = packed(cls.value, *kinds)
-    return Step(step.kind, lambda code, _, *values: step.emit(code, *values))
+    return lent(step.kind, lambda code, _, *values: step.lend(code, *values))  # type: ignore[misc]
 
 
 @rule(split=0, names=True)
@@ -173,11 +174,18 @@ def field(heap: Any, name: str, default: Step | None = None) -> Step:
     own = heap.read(name)
     if own == NEVER:
         return default or dispatch.failure(f"{heap.name} has no {name}")
-    kind = join(own, default.kind) if default else own
+    if default is None:
+
+        def load(code: Code, value: Value, *_: Value) -> Value:
+            stored = code.builder.load(code.field(heap, value, name))
+            return code.convert(stored, code.layout(heap)[name], own)
+
+        return lent(own, load, (heap, name))
+    kind = join(own, default.kind)
 
     def emit(code: Code, value: Value, *_: Value) -> Value:
         def case(member: Kind, held: Value) -> Value:
-            if member == UNBOUND and default:
+            if member == UNBOUND:
                 return code.moved(default.emit(code), default.kind, kind)
             return code.keep(kind, code.convert(held, member, kind))
 
@@ -220,6 +228,7 @@ def _set_attribute(owner: Kind, name: Kind, value: Kind) -> Any:
 def _stored(heap: Heap, name: Known, kind: Kind) -> Step:
     # A generator holds the iterator of its own loop, and goes through it once.
     heap.widen(name.value, widened(kind) if forms.PREFIX in name.value else storable(kind))
+    Heap.writes.add((heap, name.value))
 
     def emit(code: Code, value: Value, _: Value, new: Value) -> Value:
         code.check_writable(value)

@@ -21,7 +21,7 @@ from organisms.engine.jit.dispatch import (
     replaces,
     rule,
 )
-from organisms.engine.jit.functions import KEPT_ITERATOR, is_iterator
+from organisms.engine.jit.inference import KEPT_ITERATOR, is_iterator
 from organisms.engine.jit.kinds import (
     INT,
     ITEM,
@@ -112,11 +112,11 @@ def length(kind: Kind) -> Any:
 @rule(operator.getitem)
 def _get(whole: Kind, index: Kind) -> Any:
     if isinstance(whole, Heap) and is_list(whole) and is_whole(index):
-        kind = whole.read(ITEM)
-        return Step(
-            kind,
-            lambda code, *xs: code.keep(kind, code.builder.load(_place(code, whole, index, *xs))),
-        )
+
+        def load(code: Code, value: Value, at: Value) -> Value:
+            return code.builder.load(_place(code, whole, index, value, at))
+
+        return lent(whole.read(ITEM), load, (whole, ITEM))
     if isinstance(whole, Tuple) and fixed(whole):
         items = items_of(arguments([whole])[0])
         if isinstance(index, Known) and is_whole(index):
@@ -154,6 +154,7 @@ def _any_item(items: list[Step], index: Kind) -> Step:
 def _set(whole: Kind, index: Kind, item: Kind) -> Any:
     if isinstance(whole, Heap) and whole.cls is list and is_whole(index):
         whole.widen(ITEM, storable(item))
+        Heap.writes.add((whole, ITEM))
 
         def emit(code: Code, value: Value, at: Value, new: Value) -> Value:
             code.check_writable(value)
@@ -249,6 +250,8 @@ def append(heap: Heap, item: Kind) -> Step:
 
 
 def _resizing(name: str, heap: Heap, at: Kind, count: Kind) -> Step:
+    Heap.writes.add((heap, ITEM))
+
     def emit(code: Code, value: Value, *span: Value) -> Value:
         start, size = code.as_number(span[0], at, INT), code.as_number(span[1], count, INT)
         item_size = WORD(code.size(code.type(item_of(heap))))
