@@ -39,7 +39,7 @@ from organisms.engine.jit.native import REASONS
 Value = Any  # of LLVM
 WORD, STATUS, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(8).as_pointer()
 VOID, FLAG = ir.VoidType(), ir.IntType(1)
-CONSTANT = 2**60  # the reference count of what a module or a closure holds
+CONSTANT = -1  # the reference count of what a module or a closure holds
 LIST = ir.LiteralStructType([WORD, POINTER, WORD, POINTER, POINTER, POINTER, WORD])  # runtime.ll
 
 TOO_LARGE = "a whole number passes the range of its type. Keep it small with %, or use a float"
@@ -252,7 +252,7 @@ class Code:
     def check_writable(self, value: Value) -> None:
         owners = self.builder.load(self.builder.bitcast(value, WORD.as_pointer()))
         self.bail_if(
-            self.builder.icmp_signed(">", owners, WORD(CONSTANT // 2)),
+            self.builder.icmp_signed("==", owners, WORD(CONSTANT)),
             "it changes something that was made outside the episode. Make it inside, or copy it",
         )
 

@@ -170,12 +170,12 @@ def _items(code: Code, kind: Kind, value: Any) -> tuple[Value, int]:
         count = len(value)
         items = ir.ArrayType(code.type(kind), count)([constant(code, kind, x) for x in value])
     variable = _variable(code, items.type)
-    variable.initializer, variable.global_constant = items, True
+    variable.initializer = items
     return variable.bitcast(POINTER), count
 
 
 def _variable(code: Code, llvm_type: Any) -> Value:
     module = code.unit.module
     variable = ir.GlobalVariable(module, llvm_type, module.get_unique_name("constant"))
-    variable.align = 16
+    variable.align, variable.global_constant = 16, True
     return variable

@@ -192,9 +192,12 @@ define void @release(ptr %block, i64 %bytes) alwaysinline {
 
 define void @NRT_incref(ptr %object) alwaysinline {
   %null = icmp eq ptr %object, null
-  br i1 %null, label %done, label %count
-count:
+  br i1 %null, label %done, label %look
+look:
   %old = load i64, ptr %object
+  %constant = icmp slt i64 %old, 0
+  br i1 %constant, label %done, label %count
+count:
   %new = add i64 %old, 1
   store i64 %new, ptr %object
   br label %done
@@ -204,12 +207,17 @@ done:
 
 define void @NRT_decref(ptr %object) alwaysinline {
   %null = icmp eq ptr %object, null
-  br i1 %null, label %done, label %count
-count:
+  br i1 %null, label %done, label %look
+look:
   %old = load i64, ptr %object
+  %shared = icmp sgt i64 %old, 1
+  br i1 %shared, label %count, label %alone
+count:
   %new = sub i64 %old, 1
   store i64 %new, ptr %object
-  %last = icmp eq i64 %new, 0
+  br label %done
+alone:
+  %last = icmp eq i64 %old, 1
   br i1 %last, label %destroy, label %done
 destroy:
   call void @destroy(ptr %object)
