@@ -93,10 +93,20 @@ class Monitor:
                     f"{folder} already holds a run. Resume it, choose another folder, "
                     "or replace it with overwrite=True (--overwrite on the command line)."
                 )
-            self.resumable = continues and any(name.startswith("history.") for name in tensors)
+            self.resumable = continues and self._is_own(run, header, tensors)
             self.notes = header.get("notes") if self.notes is None else self.notes
         for draft in folder.glob(DRAFTS):
             draft.unlink()
+
+    def _is_own(self, run: AnyRun, header: dict[str, Any], tensors: dict[str, Any]) -> bool:
+        """Any run continues an empty history, so one that had not begun is known by its start."""
+        if any(name.startswith("history.") for name in tensors):
+            return True
+        weights = tensors.get("champion.net.weights" if isinstance(run, Run) else "net.weights", ())
+        return np.array_equal(weights, run.net.weights) and self.notes in (
+            None,
+            header.get("notes"),
+        )
 
     def _checkpoint(self) -> None:
         run = self.latest

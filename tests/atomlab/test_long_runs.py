@@ -183,16 +183,24 @@ def test_advice_to_resume_is_given_only_for_the_run_in_the_folder(tmp_path, monk
     assert checkpoint("my run").generation == 5
 
 
-def test_a_replaced_runs_net_is_not_left_beside_the_new_run(tmp_path, monkeypatch):
-    evolve(NET, CANNON, watch=monitor(tmp_path), **SMALL)
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_runs_net_stays_in_its_folder_until_another_run_replaces_it(
+    tmp_path, monkeypatch, replaced
+):
+    with pytest.raises(ZeroDivisionError):  # which leaves generation 0
+        evolve(NET, CANNON, refine=lambda nets, seed: 1 / 0, watch=monitor(tmp_path), **SMALL)
     replace = os.replace
 
     def runs_only(draft, path):
         return (replace if path.name == "run.safetensors" else refusing(errno.ENOSPC))(draft, path)
 
     monkeypatch.setattr(os, "replace", runs_only)
-    evolve(NET, CANNON, seed=1, watch=monitor(tmp_path, overwrite=True), **SMALL)
-    assert [path.name for path in tmp_path.glob("[!.]*")] == ["run.safetensors"]
+    if replaced:
+        evolve(createNet(2, 0, 0, 1), CANNON, watch=monitor(tmp_path, overwrite=True), **SMALL)
+    else:
+        resume(checkpoint(tmp_path), CANNON, refine=lambda nets, _: nets, watch=monitor(tmp_path))
+    assert checkpoint(tmp_path).generation == 5
+    assert len(list(tmp_path.glob("[!.]*"))) == (1 if replaced else 3)
 
 
 def test_runs_that_chose_their_names_together_get_a_folder_each(tmp_path, monkeypatch):
