@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _thread
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -55,6 +56,25 @@ def verified(world: Episodic, net: Net) -> Verified:
     if isinstance(found, Uncompilable):
         raise found.with_traceback(None)
     return found
+
+
+def packed(world: Episodic) -> tuple[str, Build] | None:
+    """Its machine code, for a worker, which has no source for a function that came by value."""
+    from organisms.engine.jit.cache import installation
+
+    found = _known.get(_key(world))
+    return (installation(), found.build) if isinstance(found, Verified) else None
+
+
+def adopt(world: Episodic, made_on: str, built: Build) -> None:
+    from organisms.engine.jit.cache import installation
+
+    with suppress(ImportError, Uncompilable):
+        found = _known.get(key := _key(world))
+        if made_on == installation() and not (
+            isinstance(found, Verified) and found.build.code == built.code
+        ):
+            _known[key] = Verified(built)
 
 
 def _key(world: Episodic) -> object:

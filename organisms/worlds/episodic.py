@@ -34,6 +34,18 @@ class Episodic(World):
         player = compiled_play.play if engine == "compiled" else play_in_python
         return player(self, nets, seeds, moments)
 
+    def grain(self, total: int, workers: int) -> int:
+        return max(8, -(-total // max(1, 4 * workers)))
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return vars(self), compiled_play.packed(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        fields, code = state
+        vars(self).update(fields)
+        if code is not None:
+            compiled_play.adopt(self, *code)
+
     def audit(self, net: Net, seeds: Sequence[int]) -> None:
         compiled_play.audit(self, net, seeds)
 

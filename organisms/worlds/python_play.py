@@ -65,9 +65,8 @@ def play_once(
     except BrokenNet:
         return math.nan, ()
     paired = isinstance(result, tuple) and len(result) == 2
-    score, measures = result if paired else (result, ())
-    if isinstance(measures, np.ndarray):
-        measures = measures.tolist()
+    pair: Any = result if paired else (result, ())
+    score, measures = (x.tolist() if isinstance(x, np.ndarray) else x for x in pair)
     measures = measures if isinstance(measures, list | tuple) else [measures]
     if not all(isinstance(x, Real | np.bool_) for x in (score, *measures)) or math.isnan(score):
         raise BrokenRule(

@@ -1,5 +1,6 @@
 """From a world to an object file. Only a world that is not in the cache needs this, or Numba."""
 
+import sys
 from importlib import resources
 from typing import Any
 
@@ -18,9 +19,13 @@ from organisms.engine.jit.native import Build
 from organisms.engine.jit.symbols import PREFIX
 from organisms.engine.machine import target_machine
 
+_FRAMES = 3000  # a callee is typed within its caller's typing, some thirty frames deeper
+
 
 def build(world: Any, at: Ports, discrete: bool) -> Build:
     with global_compiler_lock, targetconfig.ConfigStack().enter(compiler.Flags()):
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES)
         try:
             unit = _written(world, at, discrete)
             code, symbols = _optimized(unit.module)
@@ -30,6 +35,7 @@ def build(world: Any, at: Ports, discrete: bool) -> Build:
         except Exception as error:  # Python can still play it
             raise Uncompilable(f"the compiler fails on it, with {error!r}") from error
         finally:
+            sys.setrecursionlimit(limit)
             _forget()
             functions.bodies = {f: body for f, body in functions.bodies.items() if _lasts(f)}
     return Build(code, symbols, unit.reasons, unit.places)

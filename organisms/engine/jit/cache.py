@@ -24,7 +24,7 @@ _KEPT = 256  # entries, the most recently used
 
 
 def cached(key: Any, build: Callable[[], Build]) -> Build:
-    name = sha256(repr((key, _installation())).encode()).hexdigest()
+    name = sha256(repr((key, installation())).encode()).hexdigest()
     with suppress(OSError, ValueError):
         return _read(_folder() / name)
     built = build()
@@ -73,7 +73,8 @@ def _checksum(path: Path, content: bytes) -> bytes:
 
 
 @cache
-def _installation() -> str:
+def installation() -> str:
+    """A digest of all that machine code depends on, besides the world."""
     import llvmlite
 
     digest = sha256(

@@ -34,6 +34,9 @@ class Build:
     places: list[Any]
     _idle: list[Any] = field(default_factory=list, init=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Build, (self.code, self.symbols, self.reasons, self.places)
+
     def why(self, status: float) -> str:
         """An episode bailed."""
         place, reason = divmod(int(status), REASONS)
@@ -61,16 +64,17 @@ class Build:
             scratch = [
                 aligned_zeros(kernel.bytes[pool], np.uint8) for pool in ("shared", "private")
             ]
-            _, function, arena = copy = self._take()
+            (_, function), arena = (copy := self._take()), _arena()
             plan = *common, ports, *scratch, arena, _ARENA, rows, rows[0].nbytes, report
             words = [x.ctypes.data if isinstance(x, np.ndarray) else x for x in plan]
             function((ctypes.c_uint64 * len(words))(*words))
             self._idle.append(copy)
+            _arenas.append(arena)
 
         side_by_side(work, range(min(cores(), jobs)), stop)
         return rows
 
-    def _take(self) -> tuple[Any, Any, Array]:
+    def _take(self) -> tuple[Any, Any]:
         try:
             return self._idle.pop()  # type: ignore[no-any-return]
         except IndexError:
@@ -85,11 +89,17 @@ class Build:
         engine.add_object_file(binding.ObjectFileRef.from_data(self.code))
         engine.finalize_object()
         function = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(engine.get_function_address("play"))
-        return (
-            engine,
-            function,
-            np.frombuffer(mmap.mmap(-1, _ARENA, access=mmap.ACCESS_COPY), np.uint8),
-        )
+        return engine, function
+
+
+_arenas: list[Array] = []
+
+
+def _arena() -> Array:
+    try:
+        return _arenas.pop()
+    except IndexError:
+        return np.frombuffer(mmap.mmap(-1, _ARENA, access=mmap.ACCESS_COPY), np.uint8)
 
 
 @lru_cache(maxsize=1024)  # the seeds that judge champions come back in every generation

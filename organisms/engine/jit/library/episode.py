@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from organisms.engine.controller import CHOICE, LOAD, MASKED, Ports
+from organisms.engine.jit.library.arrays import is_scalar
 from organisms.engine.jit.library.chance import Generator
 from organisms.engine.jit.native import MEASURED, MEASURES, MOST_MEASURES, REPORT, SCORE
 from organisms.engine.jit.rewrites.forms import fail, refuse, unpack
@@ -68,7 +69,7 @@ def _report(result: Any) -> None:
 
 
 def _score(score: Any) -> None:
-    if score is None or math.isnan(score):
+    if not is_scalar(score) or math.isnan(score):
         fail("its score is not a number")
     _set(SCORE - REPORT, score)
 

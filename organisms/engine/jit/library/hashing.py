@@ -40,8 +40,8 @@ def hash_of(key: Any) -> int:
             total = wrapping(wrapping(total, 2**31, total >> 33 & 2**31 - 1), _FIRST, 0)
         total = wrapping(total, 1, len(key) ^ _FIFTH ^ 3527539)
         return 1546275796 if total == -1 else total
-    if isinstance(key, (list, dict, set, np.ndarray)):
-        refuse("a list, dict, set or array cannot be a key")
+    if type(key).__hash__ is None:
+        refuse("a key is not hashable")
     # Any other object shares one hash, which is right whatever its __eq__ is.
     return hash_of(key.name) if isinstance(key, enum.Enum) else 0
 

@@ -49,7 +49,8 @@ def _sum(a: Any) -> Any:
             if a.dtype.kind != "u"
             else _unsigned(a)
         )
-    if not a.natural or not (a.ndim == 1 or is_contiguous(a)):
+    in_order = a.natural and (a.ndim == 1 or is_contiguous(a))
+    if not in_order and not all(x % 1 == 0 and abs(x) * a.size < 2**24 for x in flat(a)):
         fail("the order of a sum of floats is not known here. Sum a copy, or its rows")
     row, total = flat(a), empty((1,), a.dtype)
     types = loop_types(np.add, a.dtype.type, a.dtype.type)

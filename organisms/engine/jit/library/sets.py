@@ -150,11 +150,12 @@ class Set:
         return self.members[at]
 
     def update(self, items: Any) -> None:
-        if isinstance(items, (set, frozenset, dict)) and len(items) == 0:
-            return
-        if isinstance(items, (set, frozenset, dict)):  # noqa: SIM102
-            if (self.used + len(items)) * 5 >= (len(self.states) - 1) * 3:
-                self.resize((self.size + len(items)) * 2)
+        if (
+            _is_table(items)
+            and items
+            and (self.used + len(items)) * 5 >= (len(self.states) - 1) * 3
+        ):
+            self.resize((self.size + len(items)) * 2)
         if isinstance(items, (set, frozenset)):
             return self.merge(items)
         for key in items:
@@ -189,7 +190,7 @@ class Set:
         return _common(self, self, other) if len(other) > len(self) else _common(self, other, self)
 
     def difference(self, other: Any) -> Any:
-        if isinstance(other, (set, frozenset, dict)) and len(self) >> 2 <= len(other):
+        if _is_table(other) and len(self) >> 2 <= len(other):
             made = type(self)([key for key in self.in_any_order() if key not in other])
             made.ordered = made.ordered and self.ordered
             return made
@@ -282,6 +283,10 @@ def _of_constants(*items: Any) -> Any:
     made = Set(items)
     made.ordered = False
     return made
+
+
+def _is_table(items: Any) -> bool:
+    return True if isinstance(items, (set, frozenset)) else type(items) is dict
 
 
 def _common(like: Any, smaller: Any, larger: Any) -> Any:

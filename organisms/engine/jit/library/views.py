@@ -77,6 +77,9 @@ class Iterator(Sequence):
     items: Any
     once = True
 
+    def __bool__(self) -> bool:
+        return True
+
     def __len__(self) -> int:
         return len(self.items)
 

@@ -41,6 +41,13 @@ class Displays(ast.NodeTransformer):
             parts.insert(0, form("dict_of", node))
         return reduce(lambda a, b: expression("a | b", node, a=a, b=b), parts)
 
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        """What is only searched need not be built."""
+        last = node.comparators[-1]
+        if isinstance(node.ops[-1], ast.In | ast.NotIn) and isinstance(last, ast.List | ast.Set):
+            node.comparators[-1] = ast.copy_location(ast.Tuple(last.elts, ast.Load()), last)
+        return self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
         if any(keyword.arg is None for keyword in node.keywords):

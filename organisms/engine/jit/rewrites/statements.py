@@ -138,7 +138,8 @@ class Statements(ast.NodeTransformer):
             self.namespace[held := fresh("class")] = self.namespace.get("__class__")
             node.args = [expression("x", node, x=x) for x in (held, self.first)]
         for keyword in node.keywords:
-            if keyword.arg == "show" and _is_harmless(keyword.value):
+            costly = not isinstance(keyword.value, ast.Name | ast.Constant)
+            if keyword.arg == "show" and costly and _is_harmless(keyword.value):
                 keyword.value = expression("_unseen", keyword.value)
         return self.generic_visit(node)
 

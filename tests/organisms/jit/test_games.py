@@ -1,0 +1,25 @@
+"""Whole games, which were written with no knowledge of what compiles."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from organisms import createNet, episodic, populate, rollout
+from organisms.worlds.compiled_play import verified
+
+GAMES = sorted((Path(__file__).parents[2] / "games").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", GAMES, ids=lambda path: path.stem)
+def test_a_game_compiles_as_written_and_plays_as_in_python(path):
+    game = runpy.run_path(str(path))
+    task = episodic(game["play"], **game["SPEC"])
+    nets = populate(createNet(task.inputs, 8, 1, task.outputs), 4, seed=1)
+    ours, pythons = (
+        rollout(task, normalize=True, engine=engine).fitted(nets).play(nets, range(3))
+        for engine in ("compiled", "numpy")
+    )
+    assert all(map(np.array_equal, vars(ours).values(), vars(pythons).values()))
+    assert len(np.unique(ours.mean)) > 12 and verified(task, nets).bailed == 0
