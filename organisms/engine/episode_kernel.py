@@ -14,6 +14,7 @@ import numpy as np
 from molecules import Normalize
 from organisms.engine import Buffer, Kernel, Program, trace
 from organisms.engine.net_kernel import Brain, lanes_for
+from organisms.engine.program import RareOperand
 from organisms.network import Anatomy, Net
 from organisms.worlds.moments import count_in
 from quarks import Array
@@ -54,6 +55,18 @@ def compiled_trail(kernel: Kernel, task: Task, nets: Net, starts: Array, most: i
 def _run(
     kernel: Kernel, task: Task, nets: Net, starts: Array, records: Array, depth: int, room: int
 ) -> None:
+    if kernel.successor is None:
+        try:
+            return _call(kernel, task, nets, starts, records, depth, room)
+        except RareOperand:
+            shape = starts.shape[1], nets.anatomy, nets.weights.dtype
+            kernel.successor = Kernel(episode_program(task, *shape, hopeful=False))
+    _call(kernel.successor, task, nets, starts, records, depth, room)
+
+
+def _call(
+    kernel: Kernel, task: Task, nets: Net, starts: Array, records: Array, depth: int, room: int
+) -> None:
     jobs = len(nets) * len(starts)
     scalings = [
         np.broadcast_to([layer.mean, layer.spread], (2, size)).ravel()
@@ -83,9 +96,11 @@ def _run(
         run(turns * task.steps * step, patience=-1)
 
 
-def episode_program(task: Task, size: int, anatomy: Anatomy, dtype: Any) -> Program:
+def episode_program(
+    task: Task, size: int, anatomy: Anatomy, dtype: Any, hopeful: bool = True
+) -> Program:
     """For a task whose state has `size` numbers."""
-    code = Program()
+    code = Program(hopeful)
     brain = Brain(code, anatomy, dtype)
     starts, records = code.array("starts", float), code.array("records", float)
     episodes, jobs = code.integer("episodes"), code.integer("jobs")

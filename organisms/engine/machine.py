@@ -24,6 +24,7 @@ class Kernel:
         self._arguments, self.bytes = code.arguments, code.bytes
         self.instructions, self._errors = code.instructions, code.errors
         self.has_stopped = False  # whether any call has set its own stop flag
+        self.successor: Kernel | None = None  # for work that this one has proved unfit for
         self._engine = _compile(code.finish())  # it owns the machine code
         types = [ctypes.c_int64 if d is None else ctypes.c_void_p for d in code.arguments.values()]
         self.address = self._engine.get_function_address("kernel")

@@ -21,6 +21,10 @@ from organisms.engine.values import Value, type_name, where
 _INLINED = 24  # calls of one subroutine, beyond which copies of it would slow compiling
 
 
+class RareOperand(Exception):
+    """A hopeful kernel met what only a careful one can work out."""
+
+
 @dataclass
 class _Subroutine:
     head: str
@@ -38,12 +42,13 @@ class _Subroutine:
 class Program:
     """The body of a Python `for` over `code.range` runs once, and writes the body of a loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, hopeful: bool = False) -> None:
+        self._hopeful, self._checks = hopeful, 0
         self.arguments: dict[str, np.dtype[Any] | None] = {}  # arrays, or None for an integer
         self.bytes = {"private": 0, "shared": 64}  # the first cache line is for `stop`
         self.instructions = 0  # with each call counted in full
         self.constants: dict[str, Any] = {}
-        self.errors: list[Callable[[], Exception]] = []  # see `require`
+        self.errors: list[Callable[[], Exception]] = [RareOperand]  # and those of `require`
         self._errors_by_lane: Buffer | None = None
         self._top: list[str] = []
         self._body: list[str] = []
@@ -169,17 +174,25 @@ class Program:
     @contextmanager
     def checking(self, live: Value | None) -> Iterator[None]:
         """`require` holds for these lanes in here. With None, it cannot be used."""
-        outer, known = self._errors_by_lane, len(self.errors)
+        outer, known = self._errors_by_lane, self._checks
         errors = None if live is None else self.scratch(np.int64, live.width).wide(live.width)
         self._errors_by_lane = errors
         try:
             yield
         finally:
             self._errors_by_lane = outer
-        if errors is not None and len(self.errors) > known:
+        if errors is not None and self._checks > known:
             number, errors.value = where(live, errors.value, 0).reduce("smax"), 0
             with self.when(number != 0):
                 self.stop(number)
+
+    def give_up_if(self, rare: Value) -> bool:
+        """Have a hopeful kernel raise `RareOperand`, before any other error. False if it cannot."""
+        errors = self._errors_by_lane
+        if errors is None or not self._hopeful:
+            return False
+        errors.value, self._checks = where(rare, 1, errors.value), self._checks + 1
+        return True
 
     def require(self, condition: Value, kind: type[Exception], problem: str) -> None:
         """Where NumPy would raise an error, the kernel stops, and its caller raises one."""
@@ -187,6 +200,7 @@ class Program:
         if errors is None:
             raise Uncompilable(f"only a task's own arithmetic can check whether {problem}")
         line = place(reversed(list(traceback.walk_stack(inspect.currentframe()))))
+        self._checks += 1
         self.errors.append(partial(kind, f"{problem}{line}."))
         errors.value = where(condition | (errors.value != 0), errors.value, len(self.errors))
 

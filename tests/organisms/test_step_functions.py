@@ -135,6 +135,19 @@ def test_an_idle_lane_raises_no_error():
     assert returns.tolist() == [MAZE[0, n:].sum() for n in (0, 6, 4)]
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda n: np.round(np.cos(2.0**n), 9),
+        lambda n: 2.0**n % 3 + MAZE[0][(2.0**n % 7).astype(int)],
+        lambda n: np.hypot(3 * 32.0 ** (n * 3), 4 * 32.0 ** (n * 3)) / 32.0 ** (n * 3),
+    ],
+)
+def test_a_rare_operand_late_in_an_episode(formula):
+    fitness = rollout(counting(formula, 66), engine="compiled")
+    assert evaluate(NET, fitness) == evaluate(NET, fitness) == total(formula, "numpy", 66)
+
+
 def test_a_changed_table_is_never_stale():
     prizes = np.array([1.0, 2.0])
     fitness = rollout(counting(lambda n: prizes[cell(n, 2)]), engine="compiled")

@@ -161,17 +161,18 @@ def _circle(x: Any) -> tuple[Any, tuple[Any, Any], tuple[Any, Any]]:
     return bits, (r, sine_rest), (cosine, cosine_rest)
 
 
-@subroutine
-def _sine(x: Any, function: str) -> Any:
-    wide = x.astype(np.float64)
-    bits, sine, cosine = _circle(wide)
-    bits = bits + 1 if function == "cos" else bits
+def _large(angle: Any) -> Any:
+    return abs(angle) >= _LARGE_ANGLE
+
+
+def _sine(x: Any, quarter_turns: int = 0) -> Any:
+    bits, sine, cosine = _circle(x.astype(np.float64))
+    bits = bits + quarter_turns
     y = where((bits & 1) == 0, sine[0] + sine[1], cosine[0] + cosine[1])
-    y = (y.view(np.int64) ^ ((bits & 2) << 62)).view(np.float64).astype(x.dtype)
-    return unless(abs(x) >= _LARGE_ANGLE, y, function, x)
+    return (y.view(np.int64) ^ ((bits & 2) << 62)).view(np.float64).astype(x.dtype)
 
 
-@subroutine
+@unless(lambda x: _large(x) | (abs(x) == math.pi / 4), "tan")  # at 45 degrees it is a near tie
 def _tan(x: Any) -> Any:
     bits, sine, cosine = _circle(x.astype(np.float64))
     even, pairs = (bits & 1) == 0, list(zip(_sum(*sine), _sum(*cosine), strict=True))
@@ -179,11 +180,15 @@ def _tan(x: Any) -> Any:
     below, below_lacks = (where(even, c, s) for s, c in pairs)
     y = above / below
     y = y + fma(-y, below_lacks, y.call("fma", -below, above) + above_lacks) / below
-    rare = (abs(x) >= _LARGE_ANGLE) | (abs(abs(y) - 1) < 1e-15)  # at 45 degrees it is a near tie
-    return unless(rare, where(x == 0, x, y.astype(x.dtype)), "tan", x)
+    return where(x == 0, x, y.astype(x.dtype))
 
 
-@subroutine
+def _squares_leave_the_floats(x: Any, y: Any) -> Any:
+    longer = np.fmax(abs(x), abs(y)).astype(np.float64)
+    return (longer > 1e150) | ((longer < 1e-140) & (longer > 0))
+
+
+@unless(_squares_leave_the_floats, "hypot")
 def _hypot(x: Any, y: Any) -> Any:
     a, b = abs(x.astype(np.float64)), abs(y.astype(np.float64))
     a, b = where(a < b, b, a), where(a < b, a, b)
@@ -191,9 +196,7 @@ def _hypot(x: Any, y: Any) -> Any:
     square, lack = _sum(large, small)
     root = np.sqrt(square)
     lack = root.call("fma", -root, square) + (lack + (large_lacks + small_lacks))
-    root = where(square == 0, 0, root + lack / (root + root)).astype(x.dtype)
-    rare = (a > 1e150) | (b > 1e150) | ((a < 1e-140) & (a > 0))  # a square would leave the floats
-    return unless(rare, root, "hypot", x, y)
+    return where(square == 0, 0, root + lack / (root + root)).astype(x.dtype)
 
 
 def _power(x: Any, exponent: Any) -> Any:
@@ -244,8 +247,8 @@ Value.rules.update(
         np.log1p: _log1p,
         np.logaddexp: _logaddexp,
         np.tanh: _tanh,
-        np.sin: partial(_sine, function="sin"),
-        np.cos: partial(_sine, function="cos"),
+        np.sin: unless(_large, "sin")(_sine),
+        np.cos: unless(_large, "cos")(partial(_sine, quarter_turns=1)),
         np.tan: _tan,
         np.sinc: _sinc,
         np.hypot: _hypot,

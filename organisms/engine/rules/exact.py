@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.engine.rules.subroutines import subroutine, unless
+from organisms.engine.rules.subroutines import unless
 from organisms.engine.values import Value, common_type, where
 
 
@@ -84,14 +84,15 @@ def _fmod(x: Any, modulus: Any) -> Any:
     return x.instruction("srem" if x.dtype.kind == "i" else "urem", _divisor(modulus))
 
 
-@subroutine
+def _vast_quotient(x: Any, modulus: Any) -> Any:
+    return (abs(x) / abs(modulus) >= 2.0 ** np.finfo(x.dtype).nmant) | np.isinf(modulus)
+
+
+@unless(_vast_quotient, "fmod")
 def _float_fmod(x: Any, modulus: Any) -> Any:
     size, unit = abs(x), abs(modulus)
-    quotient = size / unit
-    rest = np.trunc(quotient).call("fma", -unit, size)
-    rest = np.copysign(where(rest < 0, rest + unit, rest), x)  # if the quotient was rounded up
-    huge = (quotient >= 2.0 ** np.finfo(x.dtype).nmant) | (unit == np.inf)
-    return unless(huge, rest, "fmod", x, modulus)
+    rest = np.trunc(size / unit).call("fma", -unit, size)
+    return np.copysign(where(rest < 0, rest + unit, rest), x)  # if the quotient was rounded up
 
 
 def _remainder(x: Any, modulus: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from organisms.engine.values import Value, where
+from organisms.engine.values import Rule, Value, where
 
 _CALL = 10  # about how many instructions a lane of the C library's is worth
 
@@ -38,9 +38,27 @@ def c_library(function: str) -> Callable[..., Any]:
     return lambda *xs: xs[0].code.subroutine(f"c.{function}", lane_by_lane, xs, inline=False)
 
 
-def unless(rare: Value, usual: Value, function: str, *operands: Value) -> Any:
-    """`usual`, but the C library's `function` in the `rare` lanes, which seldom exist."""
-    result = usual.code.variable(usual)
-    with usual.code.when(rare.reduce("or").call("expect", np.False_)):
-        result.value = where(rare, c_library(function)(*operands), usual)
-    return result.value
+def unless(rare: Callable[..., Any], function: str) -> Callable[[Rule], Rule]:
+    """Like `subroutine`, for a rule that is wrong where `rare` holds of its operands.
+
+    There the C library's `function` takes over. A branch in the midst of a long step costs much,
+    so a hopeful program has none, and raises `RareOperand` instead.
+    """
+
+    def decorate(rule: Rule) -> Rule:
+        def careful(*operands: Value) -> Any:
+            code, usual, lanes = operands[0].code, rule(*operands), rare(*operands)
+            result = code.variable(usual)
+            with code.when(lanes.reduce("or").call("expect", np.False_)):
+                result.value = where(lanes, c_library(function)(*operands), usual)
+            return result.value
+
+        def call(*operands: Value) -> Any:
+            code = operands[0].code
+            if code.give_up_if(rare(*operands)):
+                return code.subroutine(f"hopeful.{function}", rule, operands)
+            return code.subroutine(f"careful.{function}", careful, operands)
+
+        return call
+
+    return decorate
