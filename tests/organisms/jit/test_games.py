@@ -9,7 +9,8 @@ import pytest
 from organisms import createNet, episodic, populate, rollout
 from organisms.worlds.compiled_play import verified
 
-GAMES = sorted((Path(__file__).parents[2] / "games").glob("*.py"))
+ROOT = Path(__file__).parents[3]
+GAMES = sorted([*ROOT.glob("tests/games/*.py"), *ROOT.glob("benchmarks/worlds/*.py")])
 
 
 @pytest.mark.parametrize("path", GAMES, ids=lambda path: path.stem)
