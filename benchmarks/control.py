@@ -1,9 +1,10 @@
 """How well evolution controls, over every seed tried.
 
-python benchmarks/control.py [classic | poles | sweepers | lander | swimmer ...]
+python benchmarks/control.py [classic | exact | games | seconds | demo | poles | sweepers ...]
 """
 
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -30,57 +31,121 @@ from organisms import (
 from quarks import split
 
 UNSEEN = range(10**6, 10**6 + 100)
+SEEDS = range(100, 120)  # none of which helped to choose the defaults
 TEN_MINUTES = 600
 
 
 def in_gymnasium(net, name):
     """The mean return of 100 episodes in a plain Gymnasium loop, which shares no code with ours."""
     env, total = gymnasium.make(name), 0.0
+    space = env.action_space
     for seed in UNSEEN:
         seen, done = env.reset(seed=seed)[0], False
         while not done:
             y = forward(net, seen)
-            action = int(y.argmax()) if hasattr(env.action_space, "n") else y.clip(-1, 1)
+            action = int(y.argmax()) if hasattr(space, "n") else y.clip(-1, 1) * space.high
             seen, reward, terminated, truncated, _ = env.step(action)
             total, done = total + reward, terminated or truncated
     return total / len(UNSEEN)
 
 
-def by_command(task, name, seeds, options="", goal=None):
-    goal, met = goal or gymnasium.spec(name).reward_threshold, 0
-    print(f"atomlab evolve {task} {options}")
-    for seed in range(seeds):
-        with tempfile.TemporaryDirectory() as folder:
-            arguments = [task, *options.split(), "--seed", str(seed), "--out", folder, "--json"]
-            start, command = time.perf_counter(), [sys.executable, "-m", "atomlab", "evolve"]
-            with subprocess.Popen([*command, *arguments], stdout=subprocess.PIPE) as job:
-                try:
-                    result = json.loads(job.communicate(timeout=TEN_MINUTES)[0])
-                    said = f"{result['stop']} at generation {result['generation']}"
-                except subprocess.TimeoutExpired:
-                    job.terminate()
-                    said = "out of time"
-            seconds = time.perf_counter() - start
-            score = in_gymnasium(load(f"{folder}/net.safetensors"), name)
-        met += score >= goal
-        print(f"  seed {seed}: {said}, {seconds:.1f} s, {score:.1f} in Gymnasium")
-    print(f"  {met} of {seeds} reach {goal:g}")
+def command(task, seed, options=""):
+    """What `atomlab evolve` reports, the net that it saves, and the seconds that it takes."""
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = [task, *options.split(), "--seed", str(seed), "--out", folder, "--json"]
+        start, program = time.perf_counter(), [sys.executable, "-m", "atomlab", "evolve"]
+        with subprocess.Popen([*program, *arguments], stdout=subprocess.PIPE) as job:
+            try:
+                result = json.loads(job.communicate(timeout=TEN_MINUTES)[0])
+            except subprocess.TimeoutExpired:
+                job.terminate()
+                result = {"stop": "time", "generation": math.nan}
+        return result, load(f"{folder}/net.safetensors"), time.perf_counter() - start
+
+
+def by_default(name, twin=None):
+    """A seed counts if the command says "solved", and the saved net then meets the target."""
+    task, rows = tasks.get(name), []
+    for seed in SEEDS:
+        result, net, _ = command(name, seed)
+        if twin:
+            score = in_gymnasium(net, twin)
+        else:
+            score = evaluate(
+                net, task.judge or rollout(task), [0] if task.deterministic else UNSEEN
+            )
+        rows.append(
+            (result.get("solved", False) and score >= task.target, score, result["generation"])
+        )
+    met, scores, generations = np.transpose(rows)
+    print(
+        f"{name}: {met.sum():.0f} of {len(SEEDS)} reach {task.target:g}; scores {scores.min():.6g} "
+        f"to {scores.max():.6g}; generations: median {np.median(generations):g}, "
+        f"most {generations.max():g}",
+        flush=True,
+    )
 
 
 def classic():
-    by_command("cartpole", "CartPole-v1", 10)
-    by_command("acrobot", "Acrobot-v1", 10)
-    by_command("mountaincar", "MountainCar-v0", 10)
-    by_command("mountaincar-continuous", "MountainCarContinuous-v0", 10)
+    by_default("cartpole", "CartPole-v1")
+    by_default("acrobot", "Acrobot-v1")
+    by_default("mountaincar", "MountainCar-v0")
+    by_default("mountaincar-continuous", "MountainCarContinuous-v0")
+    by_default("pendulum", "Pendulum-v1")
+
+
+def exact():
+    for name in ("cannon", "double-pole", "double-pole-blind"):
+        by_default(name)
+
+
+def games():
+    for name in ("snake", "flappy", "racer"):
+        by_default(name)
+
+
+def seconds():
+    """The whole command, once a game's compiled code is in the cache."""
+    for name in tasks.names():
+        if tasks.get(name).target is not None:
+            command(name, 0, "--generations 1")
+            print(
+                f"{name}: {np.median([command(name, s)[2] for s in SEEDS[:3]]):.1f} s", flush=True
+            )
+
+
+def demo():
+    """The search of `make demo`."""
+    fitness, scores, times = rollout(tasks.get("snake")), [], []
+    for seed in SEEDS:
+        net = createNet(6, 16, 1, 3, seed=seed)
+        evaluate(net, fitness)  # compiles
+        start = time.perf_counter()
+        run = evolve(net, fitness, generations=60, seed=seed)
+        times.append(time.perf_counter() - start)
+        scores.append(evaluate(run.net, fitness, UNSEEN))
+    print(
+        f"demo: {min(scores):.1f} to {max(scores):.1f} apples, {min(times):.1f} to {max(times):.1f} s"
+    )
+
+
+def environment(name, goal, options):
+    print(f"atomlab evolve {name} {options}")
+    for seed in range(3):
+        result, net, took = command(name, seed, options)
+        print(
+            f"  seed {seed}: {result['stop']} at generation {result['generation']}, {took:.1f} s, "
+            f"{in_gymnasium(net, name):.1f} in Gymnasium, against {goal}"
+        )
 
 
 def lander():
-    by_command("LunarLander-v3", "LunarLander-v3", 3, "--workers 2")
+    environment("LunarLander-v3", 200, "--workers 2")
 
 
 def swimmer():
-    options = "--hidden 0 --strategy cma --population 32 --target 325 --workers 2"
-    by_command("Swimmer-v5", "Swimmer-v5", 3, options, goal=325)
+    search = "--hidden 0 --strategy cma --population 32 --episodes 1 --normalize"
+    environment("Swimmer-v5", 325, f"{search} --target 325 --workers 2")
 
 
 def balance(name, net, seed, **settings):
@@ -124,4 +189,4 @@ def sweepers():
         )
 
 
-run_parts(classic, poles, sweepers, lander, swimmer)
+run_parts(classic, exact, games, seconds, demo, poles, sweepers, lander, swimmer)

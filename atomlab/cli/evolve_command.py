@@ -1,4 +1,4 @@
-"""Evolve a controller for a task.
+"""Evolve a controller for a task. Options that you leave out are chosen to suit it.
 
 examples:
   atomlab evolve cartpole
@@ -8,15 +8,18 @@ examples:
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from atomlab.cli import options, task_names
+from atomlab.cli import defaults, options, task_names
 from atomlab.monitoring import Monitor
 from molecules import dense, recurrent
-from organisms import Run, evolve, resume, rollout, stack
+from organisms import Net, Run, evolve, resume, rollout, stack
 from organisms.evolution.champions import confirm
+from organisms.evolution.fitness import as_fitness
 from organisms.evolution.scoring import Scorer
 from organisms.evolution.strategies import STRATEGIES
+from organisms.worlds.world import World
 from quarks import derive
 from quarks.checks import known
 
@@ -24,48 +27,64 @@ from quarks.checks import known
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("task", metavar="TASK", help=task_names.HELP)
-    add("--strategy", default="genetic", metavar="S", help=f"{', '.join(STRATEGIES)} (genetic)")
-    add("--population", type=int, metavar="N", help="default: the strategy's own")
-    add("--scale", type=float, metavar="X", help="the search's step size (the strategy's own)")
-    add("--hidden", type=options.layer_sizes, default=[16], metavar="16,16", help="layers (16)")
-    add("--recurrent", action="store_true", help="give the hidden layers memory")
-    add("--episodes", type=int, default=1, metavar="N", help="for each score (1)")
-    add("--raw", action="store_true", help="do not learn the observations' scale")
-    add("--generations", type=int, metavar="N", help="at most (500 with a target, else 100)")
+    add("--strategy", metavar="S", help=", ".join(STRATEGIES))
+    add("--population", type=int, metavar="N", help="nets in a generation")
+    add("--scale", type=float, metavar="X", help="the search's step size")
+    add("--hidden", type=options.layer_sizes, metavar="16,16", help="the hidden layers' sizes")
+    add("--recurrent", action=argparse.BooleanOptionalAction, help="give the hidden layers memory")
+    add("--episodes", type=int, metavar="N", help="for each score")
+    scaling = partial(parser.add_mutually_exclusive_group().add_argument, default=None)
+    scaling("--normalize", action="store_true", help="learn the observations' scale")
+    scaling("--raw", dest="normalize", action="store_false", help="take them as they are")
+    add("--generations", type=int, metavar="N", help="at most")
     add("--target", type=float, metavar="X", help="the score to stop at (the task's own)")
     options.add_new_run(parser)
 
 
 def execute(args: argparse.Namespace) -> None:
     task = task_names.find_task(args.task)
-    given = options.given(args, "population", "scale")
-    strategy = STRATEGIES[known("strategy", args.strategy, STRATEGIES)](**given)
-    hidden = [(recurrent if args.recurrent else dense)(size, "tanh") for size in args.hidden]
-    if args.recurrent and not hidden:
-        raise ValueError("--recurrent needs a hidden layer, but --hidden is 0. Try --hidden 8.")
+    net = _first_net(args, task)
+    usual = defaults.Defaults(task, net, args.engine)
+    name = args.strategy
+    make = usual.strategy() if name is None else STRATEGIES[known("strategy", name, STRATEGIES)]
+    strategy = make(**options.given(args, "population", "scale"))
+    episodes = usual.episodes() if args.episodes is None else args.episodes
+    normalize = usual.normalize() if args.normalize is None else args.normalize
     target = task.target if args.target is None else args.target
-    budget = 100 if target is None else 500
-    notes = {"task": args.task, "episodes": args.episodes, "normalize": not args.raw}
+    budget = defaults.generations(task, target)
+    notes = {"task": args.task, "episodes": episodes, "normalize": normalize}
     watch = options.new_monitor(args, args.task, notes)
     with options.executor(args) as executor:
         run = evolve(
-            stack(task.inputs, *hidden, dense(task.outputs), seed=args.seed),
-            rollout(task, args.episodes, normalize=not args.raw, engine=args.engine),
+            net,
+            rollout(task, episodes, normalize, engine=args.engine),
             strategy=strategy,
             generations=budget if args.generations is None else args.generations,
             seed=args.seed,
             target=target,
+            judge=task.judge,
             executor=executor,
             watch=watch,
         )
     _report(args, watch, task, run)
 
 
+def _first_net(args: argparse.Namespace, task: World) -> Net:
+    sizes = defaults.hidden_sizes(task) if args.hidden is None else args.hidden
+    if args.recurrent and not sizes:
+        raise ValueError("--recurrent needs a hidden layer, but --hidden is 0. Try --hidden 8.")
+    remembers = task.needs_memory if args.recurrent is None else args.recurrent
+    hidden = [(recurrent if remembers else dense)(size, "tanh") for size in sizes]
+    return stack(task.inputs, *hidden, dense(task.outputs), seed=args.seed)
+
+
 def carry_on(args: argparse.Namespace, run: Run, notes: dict[str, Any], watch: Monitor) -> None:
     task = task_names.noted_task(notes, args.task)
     if args.epochs is not None:
         raise ValueError("This run evolves, so it takes --generations, not --epochs.")
-    changes = {"generations": args.generations}
+    if task.judge is not None and "judge" not in run.helpers:  # it began without, and so goes on
+        task = replace(task, judge=None, target=None)
+    changes = {"generations": args.generations, "judge": task.judge}
     if args.generations is not None and run.stop == "target":
         changes["target"] = None  # asked for more than solving it
     fitness = rollout(task, notes.get("episodes", 1), normalize=notes.get("normalize", False))
@@ -73,7 +92,8 @@ def carry_on(args: argparse.Namespace, run: Run, notes: dict[str, Any], watch: M
         run = resume(run, fitness, engine=args.engine, executor=executor, watch=watch, **changes)
         still = False
         if run.plan.target is None and task.target is not None:  # the champion may be a new one
-            judge = Scorer(replace(fitness, engine=run.engine), executor)
+            chooser = as_fitness(task.judge or replace(fitness, engine=run.engine))
+            judge = Scorer(chooser.fitted(run.net), executor)
             still = confirm(run.net, judge, task.target, derive(run.plan.seed, run.generation))
     _report(args, watch, task, run, still)
 
@@ -93,6 +113,8 @@ def _report(
     names = ("score", "test_score", "generation", "evaluations", "stop", "engine")
     result = {"task": task.name, "solved": solved} | {name: getattr(run, name) for name in names}
     tested = "the task's one episode" if len(run.seeds) == 1 else "unseen episodes"
+    if task.judge is not None:
+        tested = "the judge's test"
     text = (
         f"{task.name}: {verdict} at generation {run.generation}\n"
         f"  test score  {run.test_score:,.6g} on {tested}\n"

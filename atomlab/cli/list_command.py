@@ -9,7 +9,7 @@ import argparse
 from atomlab import tasks
 
 ADVICE = {
-    "genetic": "the default: robust on rough and flat landscapes",
+    "genetic": "discrete actions, and rough or flat landscapes",
     "cma": "the fewest evaluations, for up to a few hundred weights",
     "snes": "like cma, for larger nets",
     "openai_es": "thousands of weights, and noisy scores",

@@ -44,6 +44,7 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=10,
+    target=-10.0,  # a mean miss of 1, on a field of 400
     input_names=("target height", "target speed"),
     action_names=("slope",),
 )

@@ -4,7 +4,7 @@ The state is the cart's place and speed, then the long and the short pole's angl
 """
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -14,7 +14,8 @@ from atomlab.tasks.physics import State, Stepped, runge_kutta
 from organisms import Net, Task, deterministic, evaluate, rollout
 from organisms.evolution.fitness import Fitness
 
-CART, GRAVITY, FRICTION, DT = 1.0, -9.8, 2e-6, 0.01
+CART, GRAVITY, DT = 1.0, -9.8, 0.01
+CART_FRICTION, HINGE_FRICTION = 5e-4, 2e-6
 POLES = ((0.1, 0.5), (0.01, 0.05))  # mass and half-length
 TRACK, TILT = 2.4, np.radians(36)
 LEANING = (0.0, 0.0, np.radians(4), 0.0, 0.0, 0.0)
@@ -22,10 +23,10 @@ WINDOW = 100  # the last steps, over which the blind task measures wobble
 
 
 def rates(force: Any, state: State) -> State:
-    mass, leans = CART, []
+    force, mass, leans = force - CART_FRICTION * np.sign(state[1]), CART, []
     for (m, length), angle, spin in zip(POLES, state[2::2], state[3::2], strict=True):
         sin, cos = np.sin(angle), np.cos(angle)
-        pull = FRICTION / (m * length) * spin + GRAVITY * sin
+        pull = HINGE_FRICTION / (m * length) * spin + GRAVITY * sin
         force = force + m * length * spin**2 * sin + 0.75 * m * pull * cos
         mass = mass + m * (1 - 0.75 * cos**2)
         leans.append((cos, pull, length))
@@ -59,6 +60,11 @@ def blind_step(state: State, action: Any) -> Stepped:
     return (*cart, steps, earned, *window), earned - paid, fallen
 
 
+def blind_judge(net: Net, seed: int) -> Any:
+    """`generalization()`, which is built only once it is needed."""
+    return generalization()(net, seed)
+
+
 TASK = Task(
     name="double-pole",
     inputs=6,
@@ -81,11 +87,14 @@ BLIND = replace(
     observe=observe_blind,
     step=blind_step,
     steps=1000,
-    target=None,
+    target=200.0,
+    needs_memory=True,
+    judge=deterministic(blind_judge),
     input_names=("place", "long angle", "short angle"),
 )
 
 
+@cache
 def generalization(engine: str = "auto") -> Fitness:
     """The judge for the blind task: from how many of 625 starts a net lasts 1,000 steps.
 

@@ -40,6 +40,7 @@ TASK = Task(
     observe=observe,
     step=step,
     steps=200,
+    target=-200.0,  # Gymnasium sets none; this takes a swing-up from nearly every start
     input_names=("cos angle", "sin angle", "spin"),
     action_names=("torque",),
 )

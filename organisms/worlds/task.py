@@ -34,7 +34,8 @@ class Task(World):
     With `bounds`, a `(low, high)` for each output, the action is a tuple: each output clipped to
     [-1, 1] and mapped onto its bounds. Without, it is the index of the largest output. An episode
     lasts at most `steps`. `target` is the mean return that counts as solved. A task whose `start`
-    ignores `rng` may say that it is `deterministic`.
+    ignores `rng` may say that it is `deterministic`. `atomlab evolve` gives a recurrent net to one
+    that `needs_memory`, and lets its `judge`, a fitness, pick the champion and meet the `target`.
 
     `draw(ax, state)` paints one state for a GIF. `input_names` and `action_names`, a name for each
     input and output, label the diagram and the exports.

@@ -26,6 +26,8 @@ class World:
     bounds: Sequence[tuple[float, float]] | None = None
     target: float | None = None
     deterministic: bool = False
+    needs_memory: bool = False  # one observation is too little to act on
+    judge: Callable[[Net, int], Any] | None = None  # a fitness; `target` is then its score
     name: str = "task"
     draw: Callable[[Any, Any], object] | None = None
     input_names: Sequence[str] | None = None
@@ -40,6 +42,8 @@ class World:
         self._check_actions()
         if self.draw is not None and not callable(self.draw):
             raise TypeError(f"draw must be a function of (ax, frame), but got {self.draw!r}.")
+        if self.judge is not None and not callable(self.judge):
+            raise TypeError(f"judge must be a function of (net, seed), but got {self.judge!r}.")
         for field, count in (("input_names", self.inputs), ("action_names", self.outputs)):
             object.__setattr__(self, field, _names(field, getattr(self, field), count))
 

@@ -71,7 +71,8 @@ def test_a_step_matches_gymnasiums(name, engine):
 @pytest.mark.parametrize("name", TWINS)
 def test_limits_targets_and_starts_match_gymnasiums(name):
     task, env = tasks.get(name), gym.make(TWINS[name][0])
-    assert (task.steps, task.target) == (env.spec.max_episode_steps, env.spec.reward_threshold)
+    threshold = -200 if name == "pendulum" else env.spec.reward_threshold  # it has none
+    assert (task.steps, task.target) == (env.spec.max_episode_steps, threshold)
     for seed in range(5):  # given the same generator, even the draws agree
         ours = task.observe(task.start(np.random.default_rng(seed)))
         assert np.allclose(ours, env.reset(seed=seed)[0], atol=1e-6)
@@ -94,13 +95,14 @@ def test_the_double_pole_follows_lagranges_equations():
         angle, spin = s[2::2], s[3::2]
         mass = np.diag([1 + m.sum(), *(4 / 3 * m * half**2)])
         mass[0, 1:] = mass[1:, 0] = m * half * np.cos(angle)
-        force = 3 + (m * half * spin**2 * np.sin(angle)).sum()
+        force = 3 - 5e-4 * np.sign(s[1]) + (m * half * spin**2 * np.sin(angle)).sum()
         torques = 9.8 * m * half * np.sin(angle) - 2e-6 * spin
         return np.column_stack([s[1::2], np.linalg.solve(mass, [force, *torques])]).ravel()
 
-    state = np.array([0.3, -0.2, 0.2, 0.5, -0.3, 1.0])
+    state = np.array([0.3, -0.4, 0.2, 0.5, -0.3, 1.0])
     exact = solve_ivp(rates, (0, 0.02), state, rtol=1e-11, atol=1e-12).y[:, -1]
     assert np.allclose(double_pole.step(state, (3.0,))[0], exact, atol=1e-5)
+    assert double_pole.step(state, (3.0,))[0][1] == pytest.approx(exact[1], abs=1e-6)  # friction
 
 
 def test_cma_balances_two_poles_in_a_few_hundred_evaluations():
