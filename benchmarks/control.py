@@ -124,9 +124,7 @@ def demo():
         run = evolve(net, fitness, generations=60, seed=seed)
         times.append(time.perf_counter() - start)
         scores.append(evaluate(run.net, fitness, UNSEEN))
-    print(
-        f"demo: {min(scores):.1f} to {max(scores):.1f} apples, {min(times):.1f} to {max(times):.1f} s"
-    )
+    print(f"demo: {min(scores):.1f} to {max(scores):.1f} apples in {np.median(times):.1f} s")
 
 
 def environment(name, goal, options):
