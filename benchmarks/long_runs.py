@@ -71,10 +71,11 @@ def training(optimizer, engine, folder):
 
 
 def command(folder):
+    search = "--target 0 --strategy genetic --hidden 16 --episodes 1 --normalize"
     words = (
         f"resume {folder}"
         if checkpoint(folder)
-        else f"evolve pendulum --generations {STEPS} --out {folder}"
+        else f"evolve pendulum {search} --generations {STEPS} --out {folder}"
     )
     with redirect_stdout(io.StringIO()):
         sys.exit(main([*words.split(), "--every", "0"]))

@@ -235,8 +235,9 @@ def atomlab(*words):
 
 
 def started(folder, generations, every):
+    endless = ("pendulum", "--target", 0, "--strategy", "genetic", "--episodes", 1, "--normalize")
     process = atomlab(
-        "evolve", "pendulum", "--generations", generations, "--every", every, "--out", folder
+        "evolve", *endless, "--generations", generations, "--every", every, "--out", folder
     )
     while not (folder / "history.csv").exists():
         assert process.poll() is None, process.stderr.read()
