@@ -7,7 +7,7 @@ through one array of `ports`.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -149,7 +149,13 @@ def _kernel(anatomy: Anatomy, dtype: Any, bounds: Bounds, own_code: str) -> Kern
                 mean, squares, x = part(at.mean), part(at.squares), part(at.sensors)
                 mean.value, squares.value = count_in(steps, mean.value, squares.value, x.value)
         outputs = brain.think([ports[at.sensors + n] for n in range(at.inputs)])
-        ports[CHOICE] = np.where(steps > ports[LIMIT], PAST_LIMIT, _choice(outputs, ports, at))
+        ports[CHOICE] = 0 if bounds else NONE_LEGAL
+        if bounds is None:
+            _choose(code, outputs, ports, at)
+        with code.when(reduce(np.logical_or, map(np.isnan, outputs)), guessed=True):
+            ports[CHOICE] = NOT_A_NUMBER
+        with code.when(steps > ports[LIMIT], guessed=True):
+            ports[CHOICE] = PAST_LIMIT
         for n, (low, high) in enumerate(bounds or ()):
             ports[at.actions + n] = onto_bounds(outputs[n], low, high)
     ports[LOAD] = ports[MASKED] = 0
@@ -160,11 +166,12 @@ def _part(ports: Buffer, count: int, first: int) -> Buffer:
     return (ports + first).wide(count)
 
 
-def _choice(outputs: list[Any], ports: Buffer, at: Ports) -> Any:
-    """The first of the largest legal outputs."""
-    free, top, choice, broken = ports[MASKED] == 0, outputs[0], outputs[0].like(NONE_LEGAL), False
-    for n, y in enumerate(outputs):
-        better = (free | (ports[at.legal + n] != 0)) & ((y > top) | (choice < 0))
-        top, choice = np.where(better, y, top), np.where(better, float(n), choice)
-        broken = broken | (y != y)
-    return np.where(broken, NOT_A_NUMBER, choice)
+def _choose(code: Program, outputs: list[Any], ports: Buffer, at: Ports) -> None:
+    """The first of the largest legal outputs.
+
+    By branches, so that the processor can guess it and go on with the game while the net runs.
+    """
+    top, free = code.variable(-np.inf), ports[MASKED] == 0
+    for n, y in reversed(list(enumerate(outputs))):
+        with code.when((y >= top.value) & (free | (ports[at.legal + n] != 0)), guessed=True):
+            top.value, ports[CHOICE] = y, n

@@ -214,9 +214,11 @@ class Program:
             self.rebinds = False
 
     @contextmanager
-    def when(self, condition: Value) -> Iterator[None]:
+    def when(self, condition: Value, guessed: bool = False) -> Iterator[None]:
+        """If `guessed`, it stays a branch, which LLVM would otherwise make a selection."""
         n = next(self._numbers)
         self.write(f"br {condition}, label %then{n}, label %after{n}", f"then{n}:")
+        self.write(*['call void asm sideeffect "", ""()'] * guessed)
         yield
         self.write(f"br label %after{n}", f"after{n}:")
 

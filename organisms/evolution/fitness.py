@@ -62,7 +62,7 @@ class Fitness:
 
     def samples(self) -> tuple[int, int, int]:
         """How many seeds judge a champion, test it at the end, and confirm a target."""
-        return 16, 32, 100
+        return 16, 32, 400
 
     def fingerprint(self) -> str | None:
         """Of the data behind it, if there is any."""
