@@ -28,7 +28,8 @@ class Borrowing:
             self._within(block.body)
 
     def _lenders(self, statement: Any) -> set[str]:
-        return {x.name for x in operands(statement) if holds_heap(self._inference.kind(x))}
+        variables = (x for x in operands(statement) if isinstance(x, ir.Var))
+        return {x.name for x in variables if holds_heap(self._inference.kind(x))}
 
     def _may_borrow(self, statement: Any, meanwhile: Iterable[Any]) -> bool:
         typed, kind = self._inference.typed, self._inference.kind(statement.target)

@@ -82,7 +82,7 @@ def _optimized(written: Any) -> tuple[bytes, list[str]]:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and symbol.name != "play":
+        if not symbol.is_declaration and symbol.name not in ("play", "allocate", "release"):
             symbol.linkage = "internal"
     passes = binding.create_pass_builder(
         machine, binding.create_pipeline_tuning_options(speed_level=2)

@@ -28,6 +28,7 @@ from organisms.engine.jit.kinds import (
     Tuple,
     Union,
     family,
+    holds_heap,
     is_list,
     join,
     members,
@@ -40,7 +41,7 @@ Value = Any  # of LLVM
 WORD, STATUS, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(8).as_pointer()
 VOID, FLAG = ir.VoidType(), ir.IntType(1)
 CONSTANT = -1  # the reference count of what a module or a closure holds
-LIST = ir.LiteralStructType([WORD, POINTER, WORD, POINTER, POINTER, POINTER, WORD])  # runtime.ll
+LIST = ir.LiteralStructType([WORD, POINTER, WORD, POINTER, WORD, POINTER, WORD])  # runtime.ll
 
 TOO_LARGE = "a whole number passes the range of its type. Keep it small with %, or use a float"
 NO_MEMORY = "an episode needs more memory than a compiled one has"
@@ -80,7 +81,26 @@ class Code:
         return value
 
     def drop(self, kind: Kind, value: Value) -> None:
-        self.unit.context.nrt.decref(self.builder, kind, value)
+        if isinstance(kind, Heap) and not any(map(holds_heap, kind.fields.values())):
+            self.call("drop", VOID, value, self._destructor(kind))
+        elif isinstance(kind, Tuple) and holds_heap(kind):
+            for item, part in zip(kind.items, self.unpack(value), strict=True):
+                self.drop(item, part)
+        else:
+            self.unit.context.nrt.decref(self.builder, kind, value)
+
+    def load(self, address: Value, memory: str | None = None) -> Value:
+        """LLVM is told which kind of `memory` it is, by default that of values of this type."""
+        return self._tagged(self.builder.load(address), memory or str(address.type))
+
+    def store(self, value: Value, address: Value) -> None:
+        self._tagged(self.builder.store(value, address), str(address.type))
+
+    def _tagged(self, access: Value, memory: str) -> Value:
+        node = self.unit.module.add_metadata
+        kind = node([memory, node(["world"])])
+        access.set_metadata("tbaa", node([kind, kind, WORD(0)]))
+        return access
 
     def call(self, name: str, result: Any, *values: Value) -> Value:
         """A function of runtime.ll, of LLVM, or of a C library."""
@@ -226,12 +246,12 @@ class Code:
         return self._part(heap, value, 2 + list(self.layout(heap)).index(name))
 
     def length(self, heap: Heap, value: Value) -> Value:
-        return self.builder.load(self._part(heap, value, 2))
+        return self.load(self._part(heap, value, 2), "list")
 
     def item(self, heap: Heap, value: Value, index: Value) -> Value:
         """The address of an item."""
         pointer = self.type(item_of(heap)).as_pointer()
-        first = self.builder.bitcast(self.builder.load(self._part(heap, value, 3)), pointer)
+        first = self.builder.bitcast(self.load(self._part(heap, value, 3), "list"), pointer)
         return self.builder.gep(first, [index], inbounds=True)
 
     def _part(self, heap: Heap, value: Value, index: int) -> Value:
@@ -239,18 +259,18 @@ class Code:
         return cgutils.gep_inbounds(self.builder, start, 0, index)
 
     def replace(self, address: Value, held: Kind, kind: Kind, value: Value) -> None:
-        new, old = self.keep(held, self.convert(value, kind, held)), self.builder.load(address)
-        self.builder.store(new, address)
+        new, old = self.keep(held, self.convert(value, kind, held)), self.load(address)
+        self.store(new, address)
         self.drop(held, old)
 
     def append(self, heap: Heap, value: Value, kind: Kind, item: Value) -> None:
         held = item_of(heap)
         kept = self.keep(held, self.convert(item, kind, held))
         address = self.allocated("list_push", value, WORD(self.size(kept.type)))
-        self.builder.store(kept, self.builder.bitcast(address, kept.type.as_pointer()))
+        self.store(kept, self.builder.bitcast(address, kept.type.as_pointer()))
 
     def check_writable(self, value: Value) -> None:
-        owners = self.builder.load(self.builder.bitcast(value, WORD.as_pointer()))
+        owners = self.load(self.builder.bitcast(value, WORD.as_pointer()), "owners")
         self.bail_if(
             self.builder.icmp_signed("==", owners, WORD(CONSTANT)),
             "it changes something that was made outside the episode. Make it inside, or copy it",
@@ -263,11 +283,14 @@ class Code:
 
     def new(self, heap: Heap, owners: int = 1) -> Value:
         """An empty list, or an object with no field set."""
-        finish = self.function(heap.root, ir.FunctionType(VOID, [POINTER]), partial(_free, heap))
-        header = WORD(owners), finish.bitcast(POINTER)
+        header = WORD(owners), self._destructor(heap)
         if is_list(heap):
             return self.allocated("list_new", *header)
         return self.allocated("object_new", *header, WORD(self.size(self.struct(heap))))
+
+    def _destructor(self, heap: Heap) -> Value:
+        signature = ir.FunctionType(VOID, [POINTER])
+        return self.function(heap.root, signature, partial(_free, heap)).bitcast(POINTER)
 
     def drop_items(self, heap: Heap, value: Value, start: Value, stop: Value) -> None:
         with cgutils.for_range(self.builder, stop, start=start) as loop:

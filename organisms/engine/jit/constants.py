@@ -152,7 +152,7 @@ def _on_heap(code: Code, heap: Heap, value: Any) -> Value:
         if is_list(heap):
             items, count = _items(code, item_of(heap), value)
             variable.initializer = LIST(
-                [*header, WORD(count), items, items, POINTER(None), WORD(0)]
+                [*header, WORD(count), items, WORD(0), POINTER(None), WORD(0)]
             )
         else:
             parts = dispatch.world.constants[id(value)][2]

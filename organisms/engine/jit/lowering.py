@@ -72,6 +72,9 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
             return self.fnargs[operand.index]
         return self.loadvar(operand.name) if isinstance(operand, ir.Var) else None
 
+    def decref(self, kind: Kind, value: Value) -> None:
+        Code(self.unit, self.builder).drop(kind, value)
+
     def storevar(self, value: Value, name: str, argidx: int | None = None) -> None:
         if name in self.borrowing.borrowed:
             self.builder.store(value, self._loan(name))

@@ -3,8 +3,8 @@
 
 ; As `native.Plan` fills it in.
 %Plan = type { ptr, ptr, i64, i64, ptr, ptr, i64, ptr, ptr, ptr, ptr, ptr, ptr, i64, ptr, i64, ptr }
-; Owners, destructor, length, items, end of their room, their block, its size. More room follows.
-%List = type { i64, ptr, i64, ptr, ptr, ptr, i64 }
+; Owners, destructor, length, items, bytes of room from there, their block, its size. More room follows.
+%List = type { i64, ptr, i64, ptr, i64, ptr, i64 }
 
 @stop = global ptr null
 @kernel = global ptr null
@@ -93,7 +93,7 @@ end:
 
 define i1 @stopped() alwaysinline {
   %address = load ptr, ptr @stop
-  %flag = load atomic i64, ptr %address monotonic, align 8
+  %flag = load atomic i64, ptr %address monotonic, align 8, !tbaa !4
   %set = icmp ne i64 %flag, 0
   ret i1 %set
 }
@@ -121,14 +121,14 @@ define void @ascend() {
 define double @port(i64 %index) alwaysinline {
   %ports = load ptr, ptr @ports
   %address = getelementptr double, ptr %ports, i64 %index
-  %value = load double, ptr %address
+  %value = load double, ptr %address, !tbaa !4
   ret double %value
 }
 
 define void @set_port(i64 %index, double %value) alwaysinline {
   %ports = load ptr, ptr @ports
   %address = getelementptr double, ptr %ports, i64 %index
-  store double %value, ptr %address
+  store double %value, ptr %address, !tbaa !4
   ret void
 }
 
@@ -153,8 +153,10 @@ define i64 @order(i64 %bytes) alwaysinline {
   ret i64 %order
 }
 
-; Null if the arena is full.
-define ptr @allocate(i64 %bytes) alwaysinline {
+; Null if the arena is full. These two are weak, so that LLVM goes by their attributes alone: it
+; then knows that a new object is nobody else's, and does without those that are only passed through.
+define weak noalias align 16 ptr @allocate(i64 %bytes) nounwind willreturn allocsize(0)
+    allockind("alloc,uninitialized") "alloc-family"="arena" memory(inaccessiblemem: readwrite) {
   %order = call i64 @order(i64 %bytes)
   %head = getelementptr ptr, ptr @spare, i64 %order
   %block = load ptr, ptr %head
@@ -181,7 +183,8 @@ define ptr @carve(i64 %order) noinline cold {
   ret ptr %block
 }
 
-define void @release(ptr %block, i64 %bytes) alwaysinline {
+define weak void @release(ptr allocptr nocapture %block, i64 %bytes) nounwind willreturn
+    allockind("free") "alloc-family"="arena" memory(argmem: readwrite, inaccessiblemem: readwrite) {
   %order = call i64 @order(i64 %bytes)
   %head = getelementptr ptr, ptr @spare, i64 %order
   %next = load ptr, ptr %head
@@ -194,33 +197,38 @@ define void @NRT_incref(ptr %object) alwaysinline {
   %null = icmp eq ptr %object, null
   br i1 %null, label %done, label %look
 look:
-  %old = load i64, ptr %object
+  %old = load i64, ptr %object, !tbaa !2
   %constant = icmp slt i64 %old, 0
   br i1 %constant, label %done, label %count
 count:
   %new = add i64 %old, 1
-  store i64 %new, ptr %object
+  store i64 %new, ptr %object, !tbaa !2
   br label %done
 done:
   ret void
 }
 
 define void @NRT_decref(ptr %object) alwaysinline {
+  call void @drop(ptr %object, ptr @destroy)
+  ret void
+}
+
+define void @drop(ptr %object, ptr %destructor) alwaysinline {
   %null = icmp eq ptr %object, null
   br i1 %null, label %done, label %look
 look:
-  %old = load i64, ptr %object
+  %old = load i64, ptr %object, !tbaa !2
   %shared = icmp sgt i64 %old, 1
   br i1 %shared, label %count, label %alone
 count:
   %new = sub i64 %old, 1
-  store i64 %new, ptr %object
+  store i64 %new, ptr %object, !tbaa !2
   br label %done
 alone:
   %last = icmp eq i64 %old, 1
   br i1 %last, label %destroy, label %done
 destroy:
-  call void @destroy(ptr %object)
+  call void %destructor(ptr %object)
   br label %done
 done:
   ret void
@@ -234,7 +242,7 @@ define void @destroy(ptr %object) noinline {
 call:
   %deeper = add i64 %depth, 1
   store i64 %deeper, ptr @depth
-  %field = getelementptr %List, ptr %object, i32 0, i32 1
+  %field = getelementptr inbounds %List, ptr %object, i32 0, i32 1
   %destructor = load ptr, ptr %field
   call void %destructor(ptr %object)
   store i64 %depth, ptr @depth
@@ -249,8 +257,8 @@ define ptr @object_new(i64 %owners, ptr %destructor, i64 %bytes) {
   br i1 %full, label %done, label %fill
 fill:
   call void @llvm.memset.p0.i64(ptr %object, i8 0, i64 %bytes, i1 false)
-  store i64 %owners, ptr %object
-  %field = getelementptr %List, ptr %object, i32 0, i32 1
+  store i64 %owners, ptr %object, !tbaa !2
+  %field = getelementptr inbounds %List, ptr %object, i32 0, i32 1
   store ptr %destructor, ptr %field
   br label %done
 done:
@@ -264,12 +272,11 @@ define ptr @list_new(i64 %owners, ptr %destructor) {
   %full = icmp eq ptr %list, null
   br i1 %full, label %done, label %fill
 fill:
-  %items = getelementptr i8, ptr %list, i64 64
-  %end = getelementptr i8, ptr %list, i64 256
+  %items = getelementptr inbounds i8, ptr %list, i64 64
   %a = insertvalue %List zeroinitializer, i64 %owners, 0
   %b = insertvalue %List %a, ptr %destructor, 1
   %c = insertvalue %List %b, ptr %items, 3
-  %d = insertvalue %List %c, ptr %end, 4
+  %d = insertvalue %List %c, i64 192, 4
   store %List %d, ptr %list
   br label %done
 done:
@@ -297,17 +304,17 @@ done:
 
 ; Lengthen a list by `count` items of `size` bytes. Returns the first of them, or null.
 define ptr @list_lengthen(ptr %list, i64 %count, i64 %size) alwaysinline {
-  %fields = load %List, ptr %list
-  %length = extractvalue %List %fields, 2
-  %items = extractvalue %List %fields, 3
-  %end = extractvalue %List %fields, 4
+  %length_field = getelementptr inbounds %List, ptr %list, i32 0, i32 2
+  %items_field = getelementptr inbounds %List, ptr %list, i32 0, i32 3
+  %room_field = getelementptr inbounds %List, ptr %list, i32 0, i32 4
+  %length = load i64, ptr %length_field, !tbaa !6
+  %items = load ptr, ptr %items_field, !tbaa !6
+  %room = load i64, ptr %room_field, !tbaa !6
   %longer = add i64 %length, %count
-  %field = getelementptr %List, ptr %list, i32 0, i32 2
-  store i64 %longer, ptr %field
+  store i64 %longer, ptr %length_field, !tbaa !6
   %used = mul i64 %length, %size
   %needed = mul i64 %longer, %size
-  %new_end = getelementptr i8, ptr %items, i64 %needed
-  %fits = icmp ule ptr %new_end, %end
+  %fits = icmp ule i64 %needed, %room
   br i1 %fits, label %stay, label %move
 stay:
   %first = getelementptr inbounds i8, ptr %items, i64 %used
@@ -332,9 +339,8 @@ copy:
   %items = extractvalue %List %fields, 3
   call void @llvm.memmove.p0.p0.i64(ptr %block, ptr %items, i64 %used, i1 false)
   call void @list_release_items(ptr %list)
-  %end = getelementptr i8, ptr %block, i64 %bytes
   %a = insertvalue %List %fields, ptr %block, 3
-  %b = insertvalue %List %a, ptr %end, 4
+  %b = insertvalue %List %a, i64 %bytes, 4
   %c = insertvalue %List %b, ptr %block, 5
   %d = insertvalue %List %c, i64 %bytes, 6
   store %List %d, ptr %list
@@ -379,7 +385,7 @@ define void @list_close(ptr %list, i64 %at, i64 %count, i64 %size) {
   %length = extractvalue %List %fields, 2
   %items = extractvalue %List %fields, 3
   %shorter = sub i64 %length, %count
-  %length_field = getelementptr %List, ptr %list, i32 0, i32 2
+  %length_field = getelementptr inbounds %List, ptr %list, i32 0, i32 2
   store i64 %shorter, ptr %length_field
   %offset = mul i64 %at, %size
   %gap = getelementptr i8, ptr %items, i64 %offset
@@ -392,8 +398,12 @@ inside:
   %first = icmp eq i64 %at, 0
   br i1 %first, label %advance, label %shift
 advance:
-  %items_field = getelementptr %List, ptr %list, i32 0, i32 3
+  %items_field = getelementptr inbounds %List, ptr %list, i32 0, i32 3
   store ptr %behind, ptr %items_field
+  %room = extractvalue %List %fields, 4
+  %less = sub i64 %room, %gap_bytes
+  %room_field = getelementptr inbounds %List, ptr %list, i32 0, i32 4
+  store i64 %less, ptr %room_field
   br label %done
 shift:
   %rest_bytes = mul i64 %rest, %size
@@ -461,3 +471,12 @@ define i64 @binomial_cache() alwaysinline {
   %address = ptrtoint ptr @binomial to i64
   ret i64 %address
 }
+
+; Kinds of memory that never overlap. `Code.load` and `Code.store` name these and others.
+!0 = !{!"world"}
+!1 = !{!"owners", !0}
+!2 = !{!1, !1, i64 0}
+!3 = !{!"ports", !0}
+!4 = !{!3, !3, i64 0}
+!5 = !{!"list", !0}
+!6 = !{!5, !5, i64 0}

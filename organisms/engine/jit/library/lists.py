@@ -5,8 +5,11 @@ import heapq
 import operator
 from typing import Any
 
-from organisms.engine.jit.dispatch import by_value, replaces, stands_for
+from organisms.engine.jit import kinds
+from organisms.engine.jit.dispatch import Step, by_value, known, replaces, rule, stands_for
+from organisms.engine.jit.kinds import Kind
 from organisms.engine.jit.rewrites.forms import fail
+from organisms.engine.jit.rules.numbers import is_whole
 from organisms.engine.jit.rules.operators import identical
 from organisms.engine.jit.rules.sequences import (
     append,
@@ -26,6 +29,24 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, float) and a != a:
         fail("NaN is looked for in a container")
     return True if identical(a, b) else bool(a == b)
+
+
+@rule(split=0)
+def _are_whole(a: Kind, b: Kind) -> Step:
+    """Two whole numbers, or two plain tuples of as many."""
+    return known(_shape(a) is not None and _shape(a) == _shape(b))
+
+
+def _shape(kind: Kind) -> int | None:
+    if isinstance(kind, kinds.Tuple) and kind.cls is tuple:
+        return len(kind.items) if all(_shape(item) == -1 for item in kind.items) else None
+    return -1 if all(map(is_whole, kinds.members(kind))) else None
+
+
+def _equal(a: Any, b: Any) -> Any:
+    if not isinstance(a, tuple):
+        return int(a) == int(b)
+    return True if len(a) == 0 else _equal(a[0], b[0]) & _equal(a[1:], b[1:])
 
 
 def span(part: Any, size: int) -> tuple[int, int, int]:
@@ -76,10 +97,13 @@ class Sequence:
     """What all have that can be indexed."""
 
     def __contains__(self: Any, item: Any) -> bool:
-        for each in self:  # noqa: SIM110
-            if same(each, item):
+        found = False
+        for each in self:
+            if _are_whole(each, item):  # no branch, so that many are compared at once
+                found |= _equal(each, item)
+            elif same(each, item):
                 return True
-        return False
+        return found
 
     def index(self: Any, item: Any, start: int = 0) -> int:
         for at in range(_clamped(start, 0, 0, len(self), len(self)), len(self)):
@@ -102,6 +126,8 @@ class Ordered(Sequence):
     def __eq__(self: Any, other: Any) -> Any:
         if not isinstance(other, self.like):
             return NotImplemented
+        if _are_whole(self, other):
+            return _equal(self, other)
         return len(self) == len(other) and _agreeing(self, other) == len(self)
 
     def __lt__(self: Any, other: Any) -> Any:

@@ -177,7 +177,7 @@ def field(heap: Any, name: str, default: Step | None = None) -> Step:
     if default is None:
 
         def load(code: Code, value: Value, *_: Value) -> Value:
-            stored = code.builder.load(code.field(heap, value, name))
+            stored = code.load(code.field(heap, value, name))
             return code.convert(stored, code.layout(heap)[name], own)
 
         return lent(own, load, (heap, name))
@@ -191,9 +191,7 @@ def field(heap: Any, name: str, default: Step | None = None) -> Step:
 
         stored = code.layout(heap)[name]
         assert isinstance(stored, Union)
-        return code.each_member(
-            code.builder.load(code.field(heap, value, name)), stored, case, kind
-        )
+        return code.each_member(code.load(code.field(heap, value, name)), stored, case, kind)
 
     return Step(kind, emit)
 

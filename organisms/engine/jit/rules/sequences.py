@@ -114,7 +114,7 @@ def _get(whole: Kind, index: Kind) -> Any:
     if isinstance(whole, Heap) and is_list(whole) and is_whole(index):
 
         def load(code: Code, value: Value, at: Value) -> Value:
-            return code.builder.load(_place(code, whole, index, value, at))
+            return code.load(_place(code, whole, index, value, at))
 
         return lent(whole.read(ITEM), load, (whole, ITEM))
     if isinstance(whole, Tuple) and fixed(whole):
