@@ -125,7 +125,9 @@ def controller_kernel(net: Net, bounds: Bounds) -> Kernel:
         hash(layers)
     except TypeError:
         raise Unsupported("a layer of your own runs on NumPy") from None
-    return _kernel(Anatomy(net.inputs, layers), net.weights.dtype, bounds, fingerprint(*own))
+    return _kernel(
+        Anatomy(net.inputs, layers), net.weights.dtype, bounds, fingerprint(*own) if own else ""
+    )
 
 
 _UNSCALED = normalize(0, 1)

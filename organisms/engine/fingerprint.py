@@ -25,15 +25,6 @@ _BOOKKEEPING |= {"__module__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 
 def fingerprint(*things: Any) -> str:
     """Changes when their code does, or a global, closure, default or attribute that they reach."""
-    return _walk(things)[0]
-
-
-def generators(*things: Any) -> list[Any]:
-    """The sources of random numbers that they reach."""
-    return [thing for thing in _walk(things)[1] if _state_of(thing) is not None]
-
-
-def _walk(things: tuple[Any, ...]) -> tuple[str, list[Any]]:
     homes = {package_of(thing) for thing in things}
     digest, waiting = blake2b(digest_size=16), deque(things)
     met: dict[int, tuple[int, Any]] = {}  # holds each, so that no id is used twice
@@ -58,7 +49,7 @@ def _walk(things: tuple[Any, ...]) -> tuple[str, list[Any]]:
             found = [name for name in names if name in vars(module) and name not in done]
             done.update(found)
             waiting += [part for name in found for part in (name, vars(module)[name])]
-    return digest.hexdigest(), [thing for _, thing in met.values()]
+    return digest.hexdigest()
 
 
 def is_library(thing: Any, homes: Iterable[str]) -> bool:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from organisms.worlds.moments import Moments
 from organisms.worlds.outcome import Outcome
 from organisms.worlds.policy import bounds_of
 from organisms.worlds.python_play import Record, outcome_of, play_in_python, records_of, same
+from organisms.worlds.snapshot import Snapshot
 from quarks import Array, generator
 
 if TYPE_CHECKING:
@@ -41,12 +43,17 @@ class Verified:
 
 
 _known: dict[object, Verified | Uncompilable] = {}  # the latest worlds, by their fingerprints
+_digests: WeakKeyDictionary[Episodic, tuple[Snapshot, str]] = WeakKeyDictionary()
 _lock = _thread.allocate_lock()
+
+
+def prepare(world: Episodic, net: Net) -> None:
+    controller_kernel(net, bounds_of(world))
+    verified(world, net)
 
 
 def verified(world: Episodic, net: Net) -> Verified:
     """The world as it is now, compiled and compared with Python. Or else `Uncompilable`."""
-    controller_kernel(net, bounds_of(world))
     key = _key(world)
     with _lock:
         found = _known.pop(key, None) or _first_trial(world, net, key)
@@ -78,7 +85,10 @@ def adopt(world: Episodic, made_on: str, built: Build) -> None:
 
 
 def _key(world: Episodic) -> object:
-    return fingerprint(world.function), world.inputs, world.outputs, world.bounds is None
+    snapshot, digest = _digests.get(world, (None, ""))
+    if snapshot is None or not snapshot.complete or snapshot.changed():
+        _digests[world] = _, digest = Snapshot(world.function), fingerprint(world.function)
+    return digest, world.inputs, world.outputs, world.bounds is None
 
 
 def _first_trial(world: Episodic, net: Net, key: object) -> Verified | Uncompilable:

@@ -28,7 +28,7 @@ class Episodic(World):
         rehearse(self)
 
     def engine_for(self, net: Net, engine: str) -> str:
-        return choose_engine(engine, lambda: compiled_play.verified(self, net), owner=self)
+        return choose_engine(engine, lambda: compiled_play.prepare(self, net), owner=self)
 
     def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
         player = compiled_play.play if engine == "compiled" else play_in_python

@@ -11,11 +11,11 @@ import numpy as np
 
 from molecules import dense
 from organisms.engine.controller import STEPS, Controller
-from organisms.engine.fingerprint import fingerprint, generators
 from organisms.network import Net, stack
 from organisms.worlds.moments import Moments
 from organisms.worlds.outcome import Outcome
 from organisms.worlds.policy import BrokenNet, BrokenRule, EndlessEpisode, acting, bounds_of
+from organisms.worlds.snapshot import Snapshot
 from quarks import Array
 
 if TYPE_CHECKING:
@@ -45,11 +45,10 @@ def records_of(
         controller.start(nets.weights[row])
         return *play_once(world, act, seed), seen.copy()
 
-    sources = generators(world.function)
-    before, chance = fingerprint(world.function), fingerprint(*sources)
+    before = Snapshot(world.function)
     records = [record(*job) for job in jobs]
-    changed = fingerprint(world.function) != before
-    if fingerprint(*sources) != chance:
+    changed = not before.complete or before.changed()
+    if before.drew():
         rehearse(world, drew=True)
     if (changed or len(jobs) >= _ENOUGH_TO_REPEAT) and not same(record(*jobs[0]), records[0]):
         raise _keeps_state(world) if changed else _chancy(world)
@@ -101,8 +100,8 @@ def rehearse(world: Episodic, drew: bool = False) -> None:
     """Play two episodes twice over. `drew` says that the world has used another generator."""
     net = stack(world.inputs, dense(world.outputs), dtype=np.float64)
     controller = Controller(net, bounds_of(world), _REHEARSED_STEPS, counting=True, compiled=False)
-    act, sources = acting(controller, world.name), generators(world.function)
-    before, states, records = fingerprint(world.function), [fingerprint(*sources)], []
+    act, before = acting(controller, world.name), Snapshot(world.function)
+    states, records = [before.chance()], []
     for seed in (0, 1, 0, 1):
         controller.start(net.weights)
         try:
@@ -112,12 +111,12 @@ def rehearse(world: Episodic, drew: bool = False) -> None:
                 raise
             result = math.nan, ()  # the run meets it again, and may forgive it
         records.append((*result, controller.ports[STEPS : controller.at.sensors].copy()))
-        states.append(fingerprint(*sources))
+        states.append(before.chance())
     seeded_from_rng = states[1] == states[3] != states[2] == states[4]
     if (drew or len(set(states)) > 1) and not seeded_from_rng:
         raise _chancy(world)
     if not (same(records[0], records[2]) and same(records[1], records[3])):
-        raise _chancy(world) if fingerprint(world.function) == before else _keeps_state(world)
+        raise _keeps_state(world) if before.changed() else _chancy(world)
 
 
 def _chancy(world: Episodic) -> BrokenRule:

@@ -4,12 +4,13 @@ import gc
 import operator
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from organisms.engine.fingerprint import fingerprint, is_library
+from organisms.engine.fingerprint import fingerprint, is_library, package_of
 
 _FIXED = (type(None), int, float, complex, str, bytes, np.generic, np.dtype, np.ufunc, CodeType)
 _OURS = ("quarks", "atoms", "molecules", "organisms")
@@ -30,16 +31,17 @@ class Snapshot:
 
     def __init__(self, *things: Any) -> None:
         self.complete = True
-        self._homes = {_package(getattr(thing, "func", thing)) for thing in things}
+        self._homes = {package_of(thing) for thing in things}
         self._spaces: list[dict[str, Any]] = []  # with `_names`: the variables that code names
         self._names: list[str] = []
         self._holders: list[Any] = []
         self._arrays: list[Any] = []
         self._iterators: list[Any] = []
+        self._dicts: list[Any] = []  # whose keys the collector leaves out, if all are text
         self._generators: list[Any] = []
         self._objects_left, self._bytes_left = _MOST_OBJECTS, _MOST_BYTES
         self._walk(deque(things))
-        self._objects, self._values, self._chance = self._held(), self._read(), self._drawn()
+        self._objects, self._values, self._chance = self._held(), self._read(), self.chance()
 
     def changed(self) -> bool:
         """Whether anything that it noted has changed."""
@@ -51,16 +53,21 @@ class Snapshot:
 
     def drew(self) -> bool:
         """Whether a random generator has moved on."""
-        return self._drawn() != self._chance
+        return self.chance() != self._chance
 
     def _held(self) -> list[Any]:
-        return [*map(dict.get, self._spaces, self._names), *gc.get_referents(*self._holders)]
+        return [
+            *map(dict.get, self._spaces, self._names),
+            *gc.get_referents(*self._holders),
+            *chain(*self._dicts),
+        ]
 
     def _read(self) -> list[Any]:
-        values: list[Any] = [array.tobytes() for array in self._arrays]
+        values: list[Any] = [(array.shape, array.tobytes()) for array in self._arrays]
         return values + [(repr(each), operator.length_hint(each)) for each in self._iterators]
 
-    def _drawn(self) -> str:
+    def chance(self) -> str:
+        """A digest of the random generators' states."""
         return fingerprint(*self._generators) if self._generators else ""
 
     def _walk(self, waiting: deque[Any]) -> None:
@@ -102,12 +109,13 @@ class Snapshot:
             getattr(thing, "__dict__", None)  # made on first use, which would look like a change
             if self._affords(len(items := gc.get_referents(thing)), 0):
                 self._holders += [] if type(thing) is tuple else [thing]
+                self._dicts += [thing] if isinstance(thing, dict) else []
                 self._iterators += [thing] if isinstance(thing, Iterator) else []
                 return items
         return []
 
     def _is_installed(self, thing: Any) -> bool:
-        return _package(thing) in _OURS or is_library(thing, self._homes)
+        return package_of(thing) in _OURS or is_library(thing, self._homes)
 
     def _affords(self, objects: int, size: int) -> bool:
         if objects > self._objects_left or size > self._bytes_left:
@@ -132,7 +140,3 @@ def _names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)
-
-
-def _package(thing: Any) -> str:
-    return str(getattr(thing, "__module__", None)).partition(".")[0]

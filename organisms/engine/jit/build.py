@@ -85,7 +85,7 @@ def _optimized(written: Any) -> tuple[bytes, list[str]]:
         if not symbol.is_declaration and symbol.name not in ("play", "allocate", "release"):
             symbol.linkage = "internal"
     passes = binding.create_pass_builder(
-        machine, binding.create_pipeline_tuning_options(speed_level=2)
+        machine, binding.create_pipeline_tuning_options(speed_level=3)
     )
     passes.getModulePassManager().run(module, passes)
     names = [symbol.name for symbol in (*module.functions, *module.global_variables)]

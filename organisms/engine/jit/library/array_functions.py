@@ -303,9 +303,11 @@ def rot90(m: Any, k: Any = 1) -> Any:
     a: Any = np.asarray(m)
     if a.ndim != 2:
         refuse("np.rot90 compiles for a matrix")
+    (rows, columns), (down, across), offset = a.shape, a.steps, a.offset
     for _ in range(k % 4):
-        a = np.flip(a, 1).T
-    return a
+        offset += (columns - 1) * across
+        rows, columns, down, across = columns, rows, -across, down
+    return Array(a.cells, offset, (rows, columns), (down, across), a.natural and k % 4 == 0)
 
 
 @replaces(np.roll)

@@ -10,7 +10,14 @@ from organisms.engine.jit.dispatch import by_value, replaces
 from organisms.engine.jit.library.lists import span, within
 from organisms.engine.jit.rewrites.forms import fail, refuse, unpack
 from organisms.engine.jit.rules.calls import at_compile_time
-from organisms.engine.jit.rules.sequences import cells_of, class_of_cells, is_fixed, open_gap
+from organisms.engine.jit.rules.sequences import (
+    cell,
+    cells_of,
+    class_of_cells,
+    is_fixed,
+    open_gap,
+    set_cell,
+)
 
 at_compile_time(np.dtype)
 at_compile_time(np.result_type)
@@ -64,7 +71,7 @@ class Array:
             return _gathered(self, key)
         offset, shape, steps = _located(self.offset, self.shape, self.steps, key)
         return (
-            self.cells[offset]
+            cell(self.cells, offset)
             if len(shape) == 0
             else Array(self.cells, offset, shape, steps, self.natural)
         )
@@ -75,7 +82,10 @@ class Array:
             return _scatter(self, key, value)
         offset, shape, steps = _located(self.offset, self.shape, self.steps, key)
         if len(shape) == 0:
-            self.cells[offset] = self.dtype.type(value)
+            set_cell(self.cells, offset, value)
+        elif len(shape) == 1 and isinstance(value, list) and len(value) == shape[0]:
+            for n in range(shape[0]):
+                set_cell(self.cells, offset + n * steps[0], value[n])
         else:  # from a copy, since the two may overlap
             copy_into(Array(self.cells, offset, shape, steps, True), np.array(value, self.dtype))
 
@@ -196,7 +206,7 @@ def copy_into(target: Any, source: Any) -> Any:
 def _fill(cells: Any, offset: int, shape: Any, steps: Any, value: Any) -> None:
     for n in range(shape[0]):
         if len(shape) == 1:
-            cells[offset + n * steps[0]] = value
+            set_cell(cells, offset + n * steps[0], value)
         else:
             _fill(cells, offset + n * steps[0], shape[1:], steps[1:], value)
 
@@ -207,7 +217,7 @@ def _copy(
     for n in range(shape[0]):
         here, there = offset + n * steps[0], start + n * strides[0]
         if len(shape) == 1:
-            cells[here] = class_of_cells(cells)(source[there])
+            set_cell(cells, here, cell(source, there))
         else:
             _copy(cells, here, shape[1:], steps[1:], source, there, strides[1:])
 

@@ -153,7 +153,9 @@ def argwhere(items: Any) -> Any:
 @replaces(np.array_equal)
 def array_equal(first: Any, second: Any) -> bool:
     a, b = np.asarray(first), np.asarray(second)
-    return a.shape == b.shape and all(x == y for x, y in zip(flat(a), flat(b)))  # noqa: B905
+    if a.ndim != b.ndim or a.shape != b.shape:
+        return False
+    return all(a[n] == b[n] if a.ndim == 1 else np.array_equal(a[n], b[n]) for n in range(len(a)))
 
 
 @replaces(np.sort)

@@ -4,6 +4,8 @@ import operator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from organisms.engine.jit.classes import Restart, is_record, lookup
 from organisms.engine.jit.code import VOID, WORD, Code, Value, item_of
 from organisms.engine.jit.constants import given
@@ -235,6 +237,31 @@ def cells_of(cls: Known) -> Step:
 @rule()
 def class_of_cells(heap: Heap) -> Step:
     return known(item_of(heap).cls)
+
+
+@rule()
+def cell(heap: Heap, index: Kind) -> Step:
+    """Unchecked, for an index that an array's own shape and steps have given."""
+    return Step(
+        item_of(heap),
+        lambda code, value, at: code.load(code.item(heap, value, code.as_number(at, index, INT))),
+    )
+
+
+@rule()
+def set_cell(heap: Heap, index: Kind, number: Kind) -> Step:
+    def emit(code: Code, value: Value, at: Value, new: Value) -> Value:
+        code.check_writable(value)
+        held: Any = item_of(heap)
+        code.store(
+            code.as_number(new, number, held),
+            code.item(heap, value, code.as_number(at, index, INT)),
+        )
+        return code.nothing()
+
+    if not isinstance(widened(number), Number):
+        raise mismatch(np.array, number)
+    return Step(NONE, emit)
 
 
 @rule(split=1)
