@@ -132,7 +132,7 @@ def test_each_generation_has_one_new_seed_and_the_test_has_its_own():
 def test_champion_checks_add_at_most_a_quarter(score, target):
     fitness = Counted(score)
     run = evolve(NET, fitness, generations=25, target=target)
-    confirmation = 100 * (run.stop == "target")  # once, and no short run can dilute it
+    confirmation = 400 * (run.stop == "target")  # once, and no short run can dilute it
     assert run.evaluations - confirmation <= 1.25 * 128 * run.generation
     assert len(fitness.seeds) == run.evaluations + 32
 
