@@ -136,7 +136,9 @@ class Statements(ast.NodeTransformer):
         name = getattr(node.func, "id", getattr(node.func, "attr", None))
         if name == "super" and not node.args and self.first:
             self.namespace[held := fresh("class")] = self.namespace.get("__class__")
-            node.args = [expression("x", node, x=x) for x in (held, self.first)]
+            return expression("_super(cls, x)", node, cls=held, x=self.first)
+        if name == "super" and isinstance(node.func, ast.Name):
+            node.func = expression("_super", node)  # by its own name, it has bytecode of its own
         for keyword in node.keywords:
             costly = not isinstance(keyword.value, ast.Name | ast.Constant)
             if keyword.arg == "show" and costly and _is_harmless(keyword.value):
