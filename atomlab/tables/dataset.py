@@ -24,6 +24,7 @@ from quarks.checks import known, share, whole
 LABEL_KINDS = ("classes", "numbers")
 
 _FEWEST_ROWS = 10  # to spare some for a test
+_FEWEST_KINDS = 50  # of row: with fewer, repeats are the table's nature, and new rows repeat too
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 
@@ -111,15 +112,17 @@ def table(
     sheet = _labelled(sheet, str(label))
     labels = sheet.column(str(label))
     kind = label_kind(labels) if kind is None else known("kind", kind, LABEL_KINDS)
-    fitted, y, training = _split(labels, kind, test, seed)
-
     told = {"ignore": ignore, "categories": categories, "numbers": numbers}
     kinds = {sheet.place(name): word for word, names in told.items() for name in listed(names)}
     kinds[sheet.place(labels.name)] = "ignore"
     used = [name for place, name in enumerate(sheet.header) if kinds.get(place) != "ignore"]
+    origin["distinct_by"] = sorted(used, key=fold)  # so their order in the file is nothing
+    read = [sheet.column(name) for name in origin["distinct_by"]]
+    fitted, y, training = _split(labels, kind, _originals(read, len(sheet)), test, seed)
+
     columns: list[Column] = []
     cells = []
-    for own in map(sheet.column, sorted(used, key=fold)):  # so their order in the file is nothing
+    for own in read:
         if column := fit_column(own, training, kinds.get(sheet.place(own.name))):
             columns.append(column)
             cells.append(own)
@@ -150,7 +153,9 @@ def reopen(notes: Any, path: PathLike | None = None) -> Table:
         sheet = _labelled(sheet, schema.label.name)
         kind = "classes" if schema.label.classes else "numbers"
         labels = sheet.column(schema.label.name)
-        _, y, training = _split(labels, kind, origin["test"], origin["seed"])
+        origin["distinct_by"] = notes["table"].get("distinct_by", [])
+        originals = _originals(list(map(sheet.column, origin["distinct_by"])), len(sheet))
+        _, y, training = _split(labels, kind, originals, origin["test"], origin["seed"])
         cells = [sheet.column(column.name) for column in schema.columns]
         return _table(schema, cells, y, training, origin | {"path": str(Path(path).resolve())})
 
@@ -177,13 +182,28 @@ def _labelled(sheet: Sheet, label: str) -> Sheet:
     return sheet if keep.all() else sheet.only(keep)
 
 
-def _split(labels: Cells, kind: str, test: float, seed: int) -> tuple[Label, Array, Array]:
-    """The label, every row's target, and which rows are for training."""
+def _originals(columns: list[Cells], rows: int) -> Array:
+    """For each row, the first with the same cells. With too few kinds of row, itself."""
+    factorize, kinds = require("pandas", "data").factorize, np.zeros(rows, np.int64)
+    for column in columns:
+        if kinds.max() + 1 < rows:
+            kinds = factorize(kinds * len(column.texts) + factorize(column.texts)[0][column.codes])[
+                0
+            ]
+    firsts = np.unique(kinds, return_index=True)[1]
+    return firsts[kinds] if len(firsts) >= _FEWEST_KINDS else np.arange(rows)
+
+
+def _split(
+    labels: Cells, kind: str, originals: Array, test: float, seed: int
+) -> tuple[Label, Array, Array]:
+    """The label, every row's target, and which rows are for training: a copy if its original is."""
+    distinct, of = np.unique(originals, return_inverse=True)
     if kind == "numbers":
-        training = _training_rows(np.zeros_like(labels.codes), test, seed)
+        training = _training_rows(np.zeros_like(distinct), test, seed)[of]
         return *read_amounts(labels, training), training
     label, y = read_classes(labels)
-    return label, y, _training_rows(y, test, seed)
+    return label, y, _training_rows(y[distinct], test, seed)[of]
 
 
 def _training_rows(groups: Array, test: float, seed: int) -> Array:

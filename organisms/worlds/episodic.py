@@ -119,5 +119,5 @@ def _snapshot(frame: Any) -> Any:
     """A copy, since the world goes on changing what it showed."""
     try:
         return copy.deepcopy(frame)
-    except TypeError:  # such as an open file or a generator
+    except Exception:  # such as an open file, a generator or a window
         return frame

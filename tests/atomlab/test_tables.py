@@ -298,3 +298,12 @@ def test_an_exported_net_keeps_a_label_far_from_zero():
     net = data.net()
     exported = forward(for_export(net, data.notes)[0], frame[["x"]])[:, 0]
     assert np.allclose(exported, predict(net, data.notes, frame)["prediction"], rtol=0, atol=1e-3)
+
+
+def test_repeated_rows_stay_on_one_side_of_the_split(write):
+    rng = np.random.default_rng(0)
+    rows = [f"{a:.3f},{b:.3f},{'xy'[n % 2]}" for n, (a, b) in enumerate(rng.normal(size=(100, 2)))]
+    data = table(write("\n".join(["a,b,label", *rng.permutation(rows * 3)])), "label")
+    assert len(data.x_test) == 60
+    assert not {*map(tuple, data.x_test)} & {*map(tuple, data.x_train)}
+    assert np.array_equal(reopen(data.notes).x_test, data.x_test)

@@ -36,6 +36,7 @@ from organisms.engine.jit.kinds import (
 
 T = TypeVar("T")
 ALL = 99
+ADVICE = "Write it another way: docs/games.md lists what compiles"
 
 
 class Step(NamedTuple):
@@ -265,7 +266,7 @@ def is_users(thing: Any) -> bool:
 
 
 def unknown(operation: Any) -> Refusal:
-    advice = "Write it with what the manual's page on games lists"
+    advice = ADVICE
     if operation is print:
         advice = "Remove it, or put it under `if DEBUG:` with a constant DEBUG = False"
     return Refusal(f"{name_of(operation)} does not compile. {advice}")
@@ -273,7 +274,9 @@ def unknown(operation: Any) -> Refusal:
 
 def mismatch(operation: Any, *kinds: Kind) -> Refusal:
     listed = " and ".join(kind.name for kind in kinds).replace("NoneType", "None")
-    return Refusal(f"{name_of(operation)} does not compile for {listed or 'no arguments'}")
+    return Refusal(
+        f"{name_of(operation)} does not compile for {listed or 'no arguments'}. {ADVICE}"
+    )
 
 
 def name_of(operation: Any) -> str:

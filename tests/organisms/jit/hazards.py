@@ -189,6 +189,21 @@ def long_chain(rng, n):
     return n
 
 
+def list_plus_array(rng, n):
+    sensors = [1, 2]
+    sensors += np.full(2, n)
+    return len(sensors)
+
+
+def shared_parameter(rng, n):
+    def double():
+        nonlocal n
+        n *= 2
+
+    double()
+    return n
+
+
 def raising(rng, n):
     if n:
         raise LookupError(f"no level {n}")

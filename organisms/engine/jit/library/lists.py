@@ -5,6 +5,8 @@ import heapq
 import operator
 from typing import Any
 
+import numpy as np
+
 from organisms.engine.jit import kinds
 from organisms.engine.jit.dispatch import Step, by_value, known, replaces, rule, stands_for
 from organisms.engine.jit.kinds import Kind
@@ -208,6 +210,8 @@ class List(Tuple):
             close_gap(self, start + (count - 1 - n if step > 0 else n) * step, 1)
 
     def __iadd__(self: Any, items: Any) -> Any:
+        if isinstance(items, np.ndarray):
+            return self + items  # Python asks the array first, and so adds item by item
         return extended(self, items)
 
     def __imul__(self: Any, times: Any) -> Any:

@@ -57,10 +57,9 @@ def _built(
     tree: ast.FunctionDef, namespace: dict[str, Any], file: str, owner: str, users: bool
 ) -> FunctionType:
     Statements(namespace, owner, next(iter(parameters(tree)), None)).visit(tree)
-    inner = [x.name for x in ast.walk(tree) if isinstance(x, ast.FunctionDef) and x is not tree]
-    own = [name for name, x in namespace.items() if isinstance(x, FunctionType) and users]
-    own = [name for name in own if namespace[name].__module__ == namespace.get("__name__")]
-    Comprehensions(tree, {*inner, *own}).generic_visit(tree)
+    inner = [x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef)]
+    own = [name for x in inner for name in (x.name, *local_names(x))]
+    Comprehensions(tree, {*own} - {tree.name} | namespace.keys()).generic_visit(tree)
     vars(tree)["title"], tree.name = tree.name, forms.PREFIX + "function"
     plain = [Displays().visit(Loops(polling=users).visit(function)) for function in lifted(tree)]
     functions = [part for function in plain for part in resumable(function)]

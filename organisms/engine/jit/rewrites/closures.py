@@ -27,6 +27,7 @@ def lifted(function: ast.FunctionDef, cells: frozenset[str] = frozenset()) -> li
         for x in own_nodes(function)
         if isinstance(getattr(x, "ctx", 0), ast.Store) and isinstance(x, ast.Name)
     }
+    stored |= {name for x in ast.walk(function) if isinstance(x, ast.Nonlocal) for name in x.names}
     own = [name for name in names if name in _held(function) & stored and name not in cells]
     lifter = _Lifter({*names, *given}, cells | set(own))
     lifter.generic_visit(function)

@@ -19,8 +19,7 @@ _LOOPS = {
     "next": ("pass", "return x", "_fail('next finds nothing')"),
 }
 # These take all of a generator before anything else happens, so a list is quicker and the same.
-_EAGER = {"sum", "min", "max", "list", "tuple", "set", "frozenset", "sorted", "dict", "deque"}
-_EAGER |= {"extend", "update", "prod", "fsum", "fromiter", "Counter", "join"}
+_EAGER = {"sum", "min", "max", "list", "tuple", "set", "sorted"}
 
 
 class Comprehensions(ast.NodeTransformer):
@@ -38,15 +37,15 @@ class Comprehensions(ast.NodeTransformer):
         return block("f = x", node, f=node.name, x=decorated if node.decorator_list else node)
 
     def visit_Call(self, node: ast.Call) -> Any:
-        name = getattr(node.func, "id", getattr(node.func, "attr", None))
+        name = getattr(node.func, "id", None)
         name = None if name in self.shadowed else name
         if node.args and isinstance(first := node.args[0], ast.GeneratorExp):
-            if name in ("any", "all", "next") and isinstance(node.func, ast.Name):
+            if name in ("any", "all", "next"):
                 return self._loops(first, name, *node.args[1:2])
             if name in _EAGER:
                 node.args[0] = _as_list(first)
         self.generic_visit(node)
-        for keyword in node.keywords if name in ("min", "max", "sorted", "sort") else ():
+        for keyword in node.keywords if name in ("min", "max", "sorted") else ():
             vars(keyword.value)["at_once"] = True
         return node
 

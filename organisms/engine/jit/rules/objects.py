@@ -162,7 +162,9 @@ def _of_class(self: Step, name: str, found: Any) -> Step:
         return field(owner, name, given(found) if plain else None)
     if plain:
         return given(found)
-    raise Refusal(f"{owner.name.replace('NoneType', 'None')}.{name} does not compile")
+    raise Refusal(
+        f"{owner.name.replace('NoneType', 'None')}.{name} does not compile. {dispatch.ADVICE}"
+    )
 
 
 def _may_have(heap: Heap, name: str) -> bool:

@@ -54,9 +54,20 @@ def _binary(name: str, a: Kind, b: Kind) -> Any:
                 if _DECLINED in members(step.kind):
                     raise Refusal("NotImplemented compiles only after a test of types")
                 return step
-    if name == "eq":
+    if name == "eq" and not any(map(_is_foreign, (a, b))):
         return _identical(a, b)
     raise mismatch(operation, a, b)
+
+
+def _is_foreign(kind: Kind) -> bool:
+    """An object from a library, such as a Fraction, which may equal more than itself."""
+    plain = kind.cls in (bool, int, str, type(None))
+    return (
+        isinstance(kind, Known)
+        and not plain
+        and kind.cls.__eq__ is not object.__eq__
+        and not callable(kind.value)
+    )
 
 
 def _large(exponent: Known) -> bool:
