@@ -114,14 +114,14 @@ def seconds():
             )
 
 
-def demo():
+def demo(seeds=range(200, 220)):
     """The search of `make demo`."""
-    fitness, scores, times = rollout(tasks.get("snake")), [], []
-    for seed in SEEDS:
+    fitness, scores, times = rollout(tasks.get("snake"), normalize=True), [], []
+    for seed in seeds:
         net = createNet(6, 16, 1, 3, seed=seed)
         evaluate(net, fitness)  # compiles
         start = time.perf_counter()
-        run = evolve(net, fitness, generations=60, seed=seed)
+        run = evolve(net, fitness, generations=100, seed=seed)
         times.append(time.perf_counter() - start)
         scores.append(evaluate(run.net, fitness, UNSEEN))
     print(f"demo: {min(scores):.1f} to {max(scores):.1f} apples in {np.median(times):.1f} s")

@@ -7,9 +7,10 @@ from atomlab import plot, tasks
 from organisms import createNet, evaluate, iter_evolve, rollout
 
 
-def demo(path, generations=60, seed=0, frames=300):
+def demo(path, generations=100, seed=0, frames=300):
     snake = tasks.get("snake")
-    net, fitness = createNet(snake.inputs, 16, 1, snake.outputs, seed=seed), rollout(snake)
+    net = createNet(snake.inputs, 16, 1, snake.outputs, seed=seed)
+    fitness = rollout(snake, normalize=True)
     print("Compiling Snake, a game in plain Python (atomlab/tasks/snake.py) ...", flush=True)
     evaluate(net, fitness)
 
