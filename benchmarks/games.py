@@ -15,7 +15,7 @@ import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
-from itertools import compress, count
+from itertools import compress, count, product
 from pathlib import Path
 from statistics import median
 
@@ -105,13 +105,12 @@ def compiled(fitness, nets):
 
 
 def worlds():
-    print(
-        "| World | Compiled | Python and NumPy | Ratio | neat-python | Ratio | Steps an episode |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| World | Generations | Steps an episode | Compiled ", end="")
+    print("| Python and NumPy | Ratio | neat-python | Ratio |")
+    print("|---" + "|--:" * 7 + "|")
     with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
-        for name in NAMES:
-            nets = players(task := task_of(name))
+        for name, generations in product(NAMES, (15, 100)):
+            nets = players(task := task_of(name), generations)
             fitness, turns = rollout(task, engine="compiled").fitted(nets), []
             shares = [nets[first :: cores()] for first in range(cores())]
             for _ in range(TURNS):
@@ -123,9 +122,8 @@ def worlds():
             ours, *peers = np.median(turns, axis=0)
             cells = [f"{peer / 1e3:,.0f} k | {ours / peer:.0f}x" for peer in peers]
             length = fitness.play(nets, range(4)).steps.mean()
-            print(
-                f"| {name} | {ours / 1e6:.3g} M | {' | '.join(cells)} | {length:,.0f} |", flush=True
-            )
+            cells = [name, generations, f"{length:,.0f}", f"{ours / 1e6:.3g} M", *cells]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def by_hand():

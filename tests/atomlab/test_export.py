@@ -304,7 +304,7 @@ def test_the_command_exports_an_evolved_run(tmp_path, monkeypatch, capsys):
         assert main(["export", source, "net.h"]) == 0
         headers.add(Path("net.h").read_text())
     (header,) = headers
-    assert "action = the index of the largest output" in header and "net_mean1" in header
+    assert "action = the index of the largest output" in header and "net_weights1" in header
     assert "takes float32 inputs, with memory" in capsys.readouterr().out
     assert main(["export", "nowhere", "net.h"]) == 2
 

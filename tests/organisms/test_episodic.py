@@ -203,6 +203,20 @@ def resetting(act, rng):
     return GRID[0]
 
 
+class Rules:
+    def bonus(self):
+        return 1
+
+
+RULES = Rules()
+RULES.bonus = lambda: 16
+
+
+def patched(act, rng):
+    rules = RULES
+    return act([rng.random(), 0]) + rules.bonus()
+
+
 def chatty(act, rng):
     move = act([rng.random(), 0])
     print(move)
@@ -212,8 +226,9 @@ def chatty(act, rng):
 @pytest.mark.parametrize(
     ("function", "line", "advice"),
     [
-        (reseeding, 1, "seed does not compile"),
+        (reseeding, 1, "seed does not compile. Draw from the rng"),
         (resetting, 1, "Make it inside"),
+        (patched, 2, "name of a method, bonus"),
         (chatty, 2, "print.*DEBUG"),
     ],
 )

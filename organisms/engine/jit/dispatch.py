@@ -269,6 +269,8 @@ def unknown(operation: Any) -> Refusal:
     advice = ADVICE
     if operation is print:
         advice = "Remove it, or put it under `if DEBUG:` with a constant DEBUG = False"
+    if "random" in name_of(operation).split("."):
+        advice = "Draw from the rng that the function is given"
     return Refusal(f"{name_of(operation)} does not compile. {advice}")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
@@ -17,7 +16,6 @@ from organisms.engine.jit.constants import given
 from organisms.engine.jit.dispatch import Step, apply, arguments
 from organisms.engine.jit.kinds import (
     NEVER,
-    UNSEEN,
     Field,
     Heap,
     Kind,
@@ -32,7 +30,6 @@ from organisms.engine.jit.rewrites import OURS, forms
 
 ANYWHERE: Any = None  # stands for the writes of a function that is still being typed
 KEPT_ITERATOR = "an iterator that is kept for later does not compile. Put list(...) around it"
-_PASSING = (operator.call, forms.read, forms.spread)
 
 
 class Typed(NamedTuple):
@@ -137,9 +134,6 @@ def _step(value: Any, kinds: tuple[Kind, ...]) -> Step:
             return given(value.held.value)
         except Refusal as refusal:
             return dispatch.failure("")._replace(refusal=refusal)
-    if value.fn not in _PASSING and any(UNSEEN in members(kind) for kind in kinds):
-        why = "what is passed as show= is used, and not only by act. Give it another name"
-        return dispatch.failure(why)._replace(refusal=Refusal(why))
     assigned = tuple(map(bound, kinds))
     step = apply(value.fn, *assigned, names=value.names)
 

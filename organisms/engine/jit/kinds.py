@@ -140,7 +140,6 @@ _SMALL = (bool, int, str)
 ITEM = "item"
 NEVER = Known(_Nothing())  # of what no episode gets past, as far as is known yet
 UNBOUND, NONE = Known(_Nothing()), Known(None)
-UNSEEN = Known(_Nothing())  # in place of a frame, which only a replay looks at
 BOOL, INT, FLOAT = Number(bool), Number(int), Number(float)
 _POINTER = Heap(object)
 

@@ -3,9 +3,11 @@
 That gives every one of them to `dispatch`, where Numba's own rules would depart from Python.
 """
 
+import inspect
 import operator
 from collections.abc import Iterator
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from numba.core import bytecode, interpreter, ir, ir_utils, postproc, ssa
@@ -14,6 +16,8 @@ from numba.core.typed_passes import PreLowerStripPhis
 
 from organisms.engine.jit.kinds import Refusal
 from organisms.engine.jit.rewrites import forms
+
+_PLAIN_LOOKUPS: Any = object.__getattribute__, SimpleNamespace.__getattribute__
 
 
 class _Interpreter(interpreter.Interpreter):  # type: ignore[misc]
@@ -38,10 +42,37 @@ def function_ir(function: Any) -> Any:
         ) from None
     for block in body.blocks.values():
         block.body = [new for old in block.body for new in _translated(old, block.scope)]
+        _fold_settings(block)
     body = PreLowerStripPhis()._strip_phi_nodes(ssa.reconstruct_ssa(body))
     body._definitions = ir_utils.build_definitions(body.blocks)
     postproc.PostProcessor(body).run(emit_dels=True)
     return body
+
+
+def _fold_settings(block: Any) -> None:
+    """`CONFIG["debug"]` or `args.size` is a constant too, since no episode may change it."""
+    held: dict[str, Any] = {}
+    for statement in block.find_insts(ir.Assign):
+        value, place = statement.value, statement.loc
+        if getattr(value, "op", None) == "operation" and value.fn in (getattr, operator.getitem):
+            owner, key = (held.get(x.name) if isinstance(x, ir.Var) else x for x in value.args)
+            if isinstance(key, str) and key in (settings := _settings(owner, value.fn)):
+                statement.value = value = _constant(settings[key], place)
+        if getattr(value, "op", None) == "constant" and statement.target.is_temp:
+            held[statement.target.name] = value.held.value
+
+
+def _settings(owner: Any, operation: Any) -> dict[Any, Any]:
+    if operation is operator.getitem:
+        return owner if type(owner) is dict else {}
+    if isinstance(owner, type) or type(owner).__getattribute__ not in _PLAIN_LOOKUPS:
+        return {}
+    own = getattr(owner, "__dict__", {}).items()
+    return {name: x for name, x in own if inspect.getattr_static(owner, name) is x}
+
+
+def _constant(value: Any, place: Any) -> Any:
+    return ir.Expr("constant", place, held=ir.Const(value, place))
 
 
 def _translated(statement: Any, scope: Any) -> Iterator[Any]:
@@ -72,7 +103,7 @@ def _value(value: Any, operation: Any) -> Any:
     if isinstance(value, ir.Const | ir.Global | ir.FreeVar):
         if value.value is ir.UNDEFINED:
             return operation(forms.fail, f"{value.name} is not defined")
-        return ir.Expr("constant", value.loc, held=ir.Const(value.value, value.loc))
+        return _constant(value.value, value.loc)
     if isinstance(value, ir.Var):
         return value if value.is_temp else operation(forms.read, value)
     match value.op:

@@ -4,7 +4,7 @@ With a count of 0 all is well, and the hazard shows for a large one.
 """
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 
 import numpy as np
 
@@ -202,6 +202,32 @@ def shared_parameter(rng, n):
 
     double()
     return n
+
+
+def writing_through_ravel(rng, n):
+    like = np.zeros_like(np.zeros((2, 3)).T)
+    if n:
+        like.ravel()[1] = 99
+    return like.max()
+
+
+def sums_of_a_transpose(rng, n):
+    return rng.normal(size=(20, 9)).T.sum(axis=1) @ np.arange(9) if n else 0
+
+
+def bad_format(rng, n):
+    log = [f"{n:d} {n / 2:.1f}"]
+    if n:
+        log.append(f"{n / 2:d}")
+    return len(log)
+
+
+def frame_with_an_effect(rng, n):
+    def report(show):
+        return 0
+
+    seen = defaultdict(int)
+    return report(show=seen[n]) + len(seen)
 
 
 def raising(rng, n):

@@ -9,6 +9,7 @@ import statistics
 from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from functools import partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -554,6 +555,64 @@ def rearranging(rng):
     return out + [*np.linspace(-1, y[0], 7), *np.arange(0.1, 1, 0.3), *np.eye(2)[1], *np.full(2, k)]
 
 
-LANGUAGE = [closures, comprehensions, displays, loops, generators, statements]
+def layouts(rng):
+    """Whether `ravel` copies, and the order of a sum, depend on how NumPy lays an array out."""
+    x, grid = rng.normal(size=(9, 11)), np.zeros((2, 3))
+    grid.T.ravel()[1], grid.ravel()[2], np.flip(np.flip(grid)).ravel()[3], grid.T.flat[1] = (
+        5,
+        6,
+        7,
+        8,
+    )
+    found = np.argwhere(x > 0)
+    found.ravel()[1] = 99
+    out = [*grid.flat, found.max(), *(np.fliplr(x) * 2).ravel()[:3], *x.T.T.sum(axis=1)]
+    out += [*np.stack([x[0], x[1]]).ravel()[9:13], *np.arange(9)[MAP].reshape(-1)]
+    out += [x[place] for place in np.ndindex(2, 2)] + [a * v for (a, _), v in np.ndenumerate(MAP)]
+    out += [*np.unravel_index(x.argmax(), x.shape), *np.unique(MAP), *np.bincount(MAP[0])]
+    return out + [*np.isin(MAP, [1, 3])[0], np.isin(2, MAP)]
+
+
+def laziness(rng):
+    seen, recent, row, out = [1], deque([1], 3), [1, 2, 3], []
+    seen.extend(x for x in [2, 2, 3] if x not in seen)
+    seen += (len(seen) for _ in range(2))
+    recent.extend(recent[-1] * 2 for _ in range(4))
+    recent.extend(recent)
+    for a, b in itertools.pairwise(row):
+        row[2] += 10
+        out.append(a * b)
+    rows = [[1, 2], [3, 4]]
+    for column in zip(*rows):  # noqa: B905
+        rows[1][1] += 1
+        out += column
+    out += [min((rng.random() for _ in range(3)), key=lambda x: x + rng.normal()), *seen, *recent]
+    draws = (rng.random() for _ in itertools.count())
+    out += [a * b for a, b in zip(draws, row)] + [next(draws)]  # noqa: B905
+    out += map(abs, (rng.normal() for _ in range(2)))
+    out += [*itertools.islice(itertools.cycle(row), 2, 7), *itertools.islice(draws, 2)]
+    return out + [*itertools.chain(row, [0.5]), *itertools.chain.from_iterable(rows), rng.random()]
+
+
+OPTIONS = {"verbose": False, "world": {"size": 3, "gravity": 0.5}}
+ARGS = SimpleNamespace(trace=False, lives=2, spawn=[4, 5])
+PLAN = """
+  #.a
+  b Z
+"""
+
+
+def settings(rng):
+    if OPTIONS["verbose"] or ARGS.trace:
+        print("neither is on")
+    visits, heat = defaultdict(int), defaultdict(float)
+    visits[rng.integers(3)] += OPTIONS["world"]["size"]
+    heat["x"] += OPTIONS["world"]["gravity"] * ARGS.lives * ARGS.spawn[rng.integers(2)]
+    lines = [line.strip() for line in PLAN.strip("\n").splitlines()]
+    words = [*PLAN.split(), *PLAN.split("\n"), *lines, lines[0].upper(), lines[1].lower(), "ab" * 2]
+    return [*visits.popitem(), heat["x"], *[sum(map(ord, word)) for word in words]]
+
+
+LANGUAGE = [closures, comprehensions, displays, loops, generators, statements, laziness, settings]
 LIBRARY = [numbers, maths, lists, deques, dicts, sets, text, classes, chance, chance_in_bulk]
-LIBRARY += [indexing, arithmetic, reductions, rearranging]
+LIBRARY += [indexing, arithmetic, reductions, rearranging, layouts]

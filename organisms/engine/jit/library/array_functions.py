@@ -23,15 +23,17 @@ from organisms.engine.jit.library.arrays import (
     copy_into,
     empty,
     flat,
+    in_order,
     is_scalar,
     joint_shape,
+    place_of,
     shape_from,
     shape_of,
+    size_of,
 )
 from organisms.engine.jit.library.lists import within
 from organisms.engine.jit.library.ufuncs import (
     class_of,
-    is_natural,
     loop_types,
     operand,
     product,
@@ -159,7 +161,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
 def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     like: Any = np.asarray(a)
     return copy_into(
-        empty(like.shape, like.dtype if dtype is None else dtype, like.natural), fill_value
+        empty(like.shape, like.dtype if dtype is None else dtype, in_order(like)), fill_value
     )
 
 
@@ -207,7 +209,8 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Any:
 def concatenate(parts: Any, axis: Any = 0) -> Any:
     first, dtype = np.asarray(parts[0]), _widest(parts)
     along = within(axis, first.ndim)
-    made = empty(_with(first.shape, along, sum(np.asarray(x).shape[along] for x in parts)), dtype)
+    shape = _with(first.shape, along, sum(np.asarray(x).shape[along] for x in parts))
+    made = empty(shape, dtype, all(in_order(np.asarray(x)) for x in parts))
     start, needed = 0, False
     for part in parts:
         piece = np.asarray(part)
@@ -238,7 +241,7 @@ def _as_array(x: Any) -> Any:
 
 @replaces(np.append, split=2)
 def append(arr: Any, values: Any) -> Any:
-    return np.concatenate((_as_array(arr).ravel(), _as_array(values).ravel()))
+    return np.concatenate((flat(_as_array(arr)), flat(_as_array(values))))
 
 
 @replaces(np.hstack)
@@ -260,7 +263,12 @@ def _as_matrix(x: Any) -> Any:
 
 @replaces(np.stack)
 def stack(parts: Any) -> Any:
-    return np.array(parts)
+    return np.concatenate([_as_row(x) for x in parts])
+
+
+@replaces(split=1)
+def _as_row(x: Any) -> Any:
+    return np.array([x]) if is_scalar(x) else np.asarray(x)[None]
 
 
 @replaces(np.transpose)
@@ -278,13 +286,32 @@ def reshape(a: Any, shape: Any) -> Any:
     return np.asarray(a).reshape(shape)
 
 
+@replaces(np.ndindex)
+def ndindex(first: Any, *others: Any) -> Any:
+    shape = shape_from(first if len(others) == 0 else (first, *others))
+    return (place_of(at, shape) for at in range(empty(shape, bool).size))
+
+
+@replaces(np.ndenumerate)
+def ndenumerate(items: Any) -> Any:
+    a = np.asarray(items)
+    return ((place, a[place]) for place in np.ndindex(a.shape))
+
+
+@replaces(np.unravel_index, split=1)
+def unravel_index(indices: Any, shape: Any) -> Any:
+    if np.min(indices) < 0 or np.max(indices) >= size_of(shape):
+        fail("an index is out of range")
+    return place_of(np.array(indices, int), shape_from(shape))
+
+
 @replaces(np.flip)
 def flip(m: Any, axis: Any = None) -> Any:
     a: Any = np.asarray(m)
     for each in range(a.ndim):
         if axis is None or each == within(axis, a.ndim):
             offset = a.offset + (a.shape[each] - 1) * a.steps[each]
-            a = Array(a.cells, offset, a.shape, _with(a.steps, each, -a.steps[each]), False)
+            a = Array(a.cells, offset, a.shape, _with(a.steps, each, -a.steps[each]), a.natural)
     return a
 
 
@@ -307,7 +334,7 @@ def rot90(m: Any, k: Any = 1) -> Any:
     for _ in range(k % 4):
         offset += (columns - 1) * across
         rows, columns, down, across = columns, rows, -across, down
-    return Array(a.cells, offset, (rows, columns), (down, across), a.natural and k % 4 == 0)
+    return Array(a.cells, offset, (rows, columns), (down, across), a.natural)
 
 
 @replaces(np.roll)
@@ -317,7 +344,7 @@ def roll(items: Any, shift: Any, axis: Any = None) -> Any:
         return np.roll(flat(a), shift, 0).reshape(a.shape)
     along = within(axis, a.ndim)
     size = a.shape[along]
-    cut, made = operator.index(shift) % max(size, 1), empty(a.shape, a.dtype, a.natural)
+    cut, made = operator.index(shift) % max(size, 1), empty(a.shape, a.dtype, in_order(a))
     copy_into(_cut(made, along, 0, cut), _cut(a, along, size - cut, cut))
     copy_into(_cut(made, along, cut, size - cut), _cut(a, along, 0, size - cut))
     return made
@@ -329,7 +356,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         refuse("np.pad compiles for one width and one constant")
     a: Any = np.asarray(array)
     made = inner = copy_into(
-        empty(_grown(a.shape, 2 * pad_width), a.dtype, a.natural), constant_values
+        empty(_grown(a.shape, 2 * pad_width), a.dtype, in_order(a)), constant_values
     )
     for axis in range(a.ndim):
         inner = _cut(inner, axis, within(pad_width, pad_width + 1), a.shape[axis])
@@ -371,9 +398,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     shape = joint_shape(shape_of(mask), joint_shape(shape_of(yes), shape_of(no)))
     if len(shape) == 0:
         return dtype.type(yes) if mask else dtype.type(no)
-    made = copy_into(
-        empty(shape, dtype, is_natural(mask) and is_natural(yes) and is_natural(no)), no
-    )
+    made = copy_into(empty(shape, dtype, in_order(mask) and in_order(yes) and in_order(no)), no)
     chosen, values = row_of(mask, shape, np.dtype(bool)), row_of(yes, shape, dtype)
     for at in range(made.size):
         if chosen[at]:

@@ -26,7 +26,7 @@ _MISFIT = "the shapes of arrays do not fit"
 
 @by_value(np.ndarray)
 class Array:
-    """`steps` count cells. Without `natural`, NumPy may lay it out in another order than C's."""
+    """`steps` count cells. Without `natural`, they may not be the ones that NumPy has."""
 
     cells: Any
     offset: int
@@ -53,8 +53,11 @@ class Array:
 
     @property
     def T(self) -> Any:
-        natural = self.natural and self.ndim < 2
-        return Array(self.cells, self.offset, self.shape[::-1], self.steps[::-1], natural)
+        return Array(self.cells, self.offset, self.shape[::-1], self.steps[::-1], self.natural)
+
+    @property
+    def flat(self) -> Any:
+        return Flat(self)
 
     def __len__(self) -> int:
         return self.shape[0]  # type: ignore[no-any-return]
@@ -104,12 +107,14 @@ class Array:
         return copy_into(empty(self.shape, self.dtype), self)
 
     def astype(self, dtype: Any) -> Any:
-        return copy_into(empty(self.shape, dtype, self.natural), self)
+        return copy_into(empty(self.shape, dtype, in_order(self)), self)
 
     def flatten(self) -> Any:
         return flat(self.copy())
 
     def ravel(self) -> Any:
+        if not self.natural:
+            fail("whether ravel makes a copy is not known here. Use flatten")
         return flat(self) if is_contiguous(self) else self.flatten()
 
     def reshape(self, first: Any, *others: Any) -> Any:
@@ -117,9 +122,9 @@ class Array:
         shape = _completed(wanted, self.size // max(abs(size_of(wanted)), 1))
         if size_of(shape) != self.size:
             fail(_MISFIT)
-        if not is_contiguous(self):
+        if not (self.natural and is_contiguous(self)):
             fail("reshape of a slice or a transpose does not compile. Copy it first")
-        return Array(self.cells, self.offset, shape, steps_for(shape), self.natural)
+        return Array(self.cells, self.offset, shape, steps_for(shape), True)
 
     def __neg__(self: Any) -> Any:
         return np.negative(self)
@@ -129,6 +134,25 @@ class Array:
 
     def __abs__(self: Any) -> Any:
         return np.absolute(self)
+
+
+@by_value()
+class Flat:
+    array: Any
+
+    def __len__(self) -> Any:
+        return self.array.size
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.array[place_of(within(index, len(self)), self.array.shape)]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.array[place_of(within(index, len(self)), self.array.shape)] = value
+
+
+def place_of(index: Any, shape: Any) -> Any:
+    """The indices of the cell with this number in C's order."""
+    return () if len(shape) == 0 else (*place_of(index // shape[-1], shape[:-1]), index % shape[-1])
 
 
 @replaces(split=1)
@@ -175,6 +199,19 @@ def is_contiguous(a: Any) -> bool:
         if size > 1 and step != due:
             return False
     return True
+
+
+def in_order(x: Any) -> Any:
+    """Whether NumPy lays out in C's order what it computes from this."""
+    if is_scalar(x) or x.ndim == 1:
+        return True
+    outer = 2**62
+    for size, step in zip(x.shape, x.steps):  # noqa: B905
+        if size > 1:
+            if abs(step) > outer:
+                return False
+            outer = abs(step)
+    return x.natural
 
 
 def flat(a: Any) -> Any:
@@ -285,13 +322,15 @@ def _picked(offsets: Any, shape: Any, steps: Any, key: Any) -> Any:
         if not all(index.shape[axis] == shape[axis] for axis in range(index.ndim)):
             fail(_MISFIT)
         return _picked(offsets, shape, steps, (*np.nonzero(index), *key[1:]))
-    places = np.array([within(at, shape[0]) * steps[0] for at in flat(index)], int)
-    return _picked(offsets + places.reshape(index.shape), shape[1:], steps[1:], key[1:])
+    places: Any = np.array([within(at, shape[0]) * steps[0] for at in flat(index)], int)
+    laid_out = Array(places.cells, 0, index.shape, steps_for(index.shape), in_order(index))
+    return _picked(offsets + laid_out, shape[1:], steps[1:], key[1:])
 
 
 def _gathered(a: Any, key: Any) -> Any:
     offsets, shape, steps = _picked(a.offset, a.shape, a.steps, key)
-    result, inner = empty(offsets.shape + shape, a.dtype, a.natural), steps_for(shape)
+    natural = offsets.natural and in_order(Array(a.cells, 0, (1, *shape), (0, *steps), a.natural))
+    result, inner = empty(offsets.shape + shape, a.dtype, natural), steps_for(shape)
     for n, offset in enumerate(flat(offsets)):
         _copy(
             result.cells,

@@ -12,8 +12,7 @@ import numpy as np
 
 from organisms.engine.jit.dispatch import replaces
 from organisms.engine.jit.library.sets import unordered
-from organisms.engine.jit.rewrites.forms import fail, refuse
-from organisms.engine.jit.rules.sequences import sequence
+from organisms.engine.jit.rewrites.forms import after, fail, has, iterate, refuse
 
 _ABSENT = object()
 _COMPENSATES = sys.version_info >= (3, 12)  # sum carries its rounding errors along
@@ -34,12 +33,12 @@ def greatest(first: Any, *others: Any, key: Any = None, default: Any = _ABSENT) 
 
 
 def _extreme(beats: Any, iterable: Any, key: Any, default: Any) -> Any:
-    items = sequence(unordered(iterable) if key is None else iterable)
-    if len(items) == 0:
+    items, at = iterate(unordered(iterable) if key is None else iterable), after(-1)
+    if not has(items, at):
         return fail("min or max gets no items") if default is _ABSENT else default
-    best = items[0]
+    best = items[at]
     record = best if key is None else key(best)
-    for at in range(1, len(items)):
+    while has(items, at := at + 1):
         item = items[at]
         value = item if key is None else key(item)
         if beats(value, record):

@@ -117,6 +117,10 @@ class Dict:
         self.size, self.changes = self.size - 1, self.changes + 1
         return self.entries[entry]
 
+    def popitem(self) -> Any:
+        key = list(self)[-1]
+        return key, self.pop(key)
+
     def update(self, items: Any) -> None:
         if isinstance(items, dict):
             for key in items:

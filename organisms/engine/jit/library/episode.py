@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from organisms.engine.controller import CHOICE, LOAD, MASKED, Ports
-from organisms.engine.jit.library.arrays import is_scalar
+from organisms.engine.jit.library.arrays import flat, is_scalar
 from organisms.engine.jit.library.chance import Generator
 from organisms.engine.jit.native import MEASURED, MEASURES, MOST_MEASURES, REPORT, SCORE
 from organisms.engine.jit.rewrites.forms import fail, refuse, unpack
@@ -45,7 +45,7 @@ def episode_of(world: Any, at: Ports, discrete: bool) -> Callable[[], None]:
 def _write(values: Any, first: int, count: int) -> None:
     if isinstance(values, (dict, set, frozenset)):
         refuse("act takes a tuple, list or array")
-    items = values.ravel() if isinstance(values, np.ndarray) else values
+    items = flat(values) if isinstance(values, np.ndarray) else values
     if len(items) != count:
         fail("act gets the wrong number of values")
     for at in range(count):

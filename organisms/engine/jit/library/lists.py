@@ -10,7 +10,7 @@ import numpy as np
 from organisms.engine.jit import kinds
 from organisms.engine.jit.dispatch import Step, by_value, known, replaces, rule, stands_for
 from organisms.engine.jit.kinds import Kind
-from organisms.engine.jit.rewrites.forms import fail
+from organisms.engine.jit.rewrites.forms import Generator, fail, iterate
 from organisms.engine.jit.rules.numbers import is_whole
 from organisms.engine.jit.rules.operators import identical
 from organisms.engine.jit.rules.sequences import (
@@ -21,7 +21,6 @@ from organisms.engine.jit.rules.sequences import (
     is_fixed,
     length,
     open_gap,
-    sequence,
 )
 
 
@@ -78,8 +77,13 @@ def within(index: Any, size: int) -> int:
     return at + size if at < 0 else at
 
 
+@replaces(split=2)
 def extended(target: Any, items: Any) -> Any:
-    source = sequence(items)
+    source = iterate(items)
+    if isinstance(source, Generator):  # which may read the target as it grows
+        for item in source:
+            append(target, item)
+        return target
     for index in range(len(source)):  # not past the old end, if both are one list
         append(target, source[index])
     return target
@@ -318,7 +322,7 @@ class Deque(Ordered):
             del self.items[end]
 
     def extend(self, items: Any) -> None:
-        for item in list(items):
+        for item in list(items) if identical(items, self) else items:
             self.append(item)
 
     def pop(self) -> Any:

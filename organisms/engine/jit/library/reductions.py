@@ -1,11 +1,19 @@
 """Sums, extremes and searches over an array, or along an axis of a matrix."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from organisms.engine.jit.dispatch import replaces
-from organisms.engine.jit.library.arrays import Array, empty, flat, is_contiguous, is_scalar
+from organisms.engine.jit.library.arrays import (
+    Array,
+    empty,
+    flat,
+    in_order,
+    is_contiguous,
+    is_scalar,
+)
 from organisms.engine.jit.library.builtins import ranking
 from organisms.engine.jit.library.ufuncs import loop_types
 from organisms.engine.jit.rewrites.forms import fail, refuse
@@ -27,14 +35,16 @@ def _along(name: str, function: Any, *others: Any) -> None:
             refuse("axis= compiles for one or two dimensions")
         if not -2 <= axis < 2:
             fail("an axis is out of range")
-        return np.array([function(row) for row in (a if axis % 2 else _columns(a))])
+        return np.array([function(row) for row in _lines(a, axis % 2)])
 
     setattr(Array, name, reduce)
 
 
-def _columns(a: Any) -> Any:
-    """NumPy adds a matrix's rows one after another, and from 8 numbers on that is not pairwise."""
-    return Array(a.cells, a.offset, a.shape[::-1], a.steps[::-1], a.natural and a.shape[0] < 8)
+def _lines(a: Any, axis: int) -> Any:
+    """NumPy adds pairwise only along the inner axis, and from 8 numbers on that shows."""
+    b = a if axis else a.T
+    pairwise = in_order(a) and (axis == 1 or b.shape[1] < 8)
+    return Array(b.cells, b.offset, b.shape, b.steps, pairwise)
 
 
 @at_compile_time
@@ -49,8 +59,8 @@ def _sum(a: Any) -> Any:
             if a.dtype.kind != "u"
             else _unsigned(a)
         )
-    in_order = a.natural and (a.ndim == 1 or is_contiguous(a))
-    if not in_order and not all(x % 1 == 0 and abs(x) * a.size < 2**24 for x in flat(a)):
+    is_known = a.natural and (a.ndim == 1 or is_contiguous(a))
+    if not is_known and not all(x % 1 == 0 and abs(x) * a.size < 2**24 for x in flat(a)):
         fail("the order of a sum of floats is not known here. Sum a copy, or its rows")
     row, total = flat(a), empty((1,), a.dtype)
     types = loop_types(np.add, a.dtype.type, a.dtype.type)
@@ -107,9 +117,10 @@ def norm(x: Any, *, axis: Any = None) -> Any:
     a = given if given.dtype.kind == "f" else given.astype(float)
     if axis is not None:
         return np.sqrt(np.sum(a * a, axis))
-    if not a.natural:
+    if not in_order(a):
         fail("the order of a sum of floats is not known here. Take the norm of a copy")
-    return np.sqrt(np.dot(a.ravel(), a.ravel()))
+    row = a.flatten()
+    return np.sqrt(np.dot(row, row))
 
 
 @replaces(np.cumsum)
@@ -142,7 +153,7 @@ def flatnonzero(items: Any) -> Any:
 def argwhere(items: Any) -> Any:
     a = np.asarray(items)
     found = np.flatnonzero(a)
-    places = empty((len(found), a.ndim), int)
+    places = empty((a.ndim, len(found)), int).T
     for row in range(len(found)):
         rest = int(found[row])
         for axis in range(a.ndim - 1, -1, -1):
@@ -166,6 +177,33 @@ def sort(items: Any) -> Any:
         if a.ndim == 1
         else refuse("np.sort compiles for one dimension")
     )
+
+
+@replaces(np.unique)
+def unique(items: Any) -> Any:
+    row = np.sort(flat(np.asarray(items)))
+    return np.array([x for at, x in enumerate(row) if at == 0 or x != row[at - 1]], row.dtype)
+
+
+@replaces(np.bincount)
+def bincount(items: Any, *, minlength: Any = 0) -> Any:
+    row = np.asarray(items)
+    if minlength < 0 or np.any(row < 0):
+        fail("np.bincount gets a negative number")
+    counts = np.zeros(max(minlength, row.max() + 1 if len(row) else 0), int)
+    for x in row:
+        counts[operator.index(x)] += 1
+    return counts
+
+
+@replaces(np.isin, split=1)
+def isin(element: Any, test_elements: Any) -> Any:
+    a, among = np.array(element), np.asarray(test_elements)
+    if isinstance(test_elements, (set, frozenset, dict)):
+        refuse("np.isin does not look into a set or a dict. Pass a list")
+    if is_scalar(a):
+        return np.any(among == a)
+    return np.array([x in among for x in flat(a)], bool).reshape(a.shape)
 
 
 @replaces(np.argsort)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from organisms.engine.jit.dispatch import by_value, replaces
+from organisms.engine.jit.dispatch import by_value, failure, replaces, rule
+from organisms.engine.jit.kinds import Kind, Known, Number, widened
 from organisms.engine.jit.library.lists import span, within
 from organisms.engine.jit.rewrites.forms import fail, refuse, text_of
 from organisms.engine.jit.rules.sequences import cells_of
@@ -60,6 +61,34 @@ class Text:
             number = 10 * number + ord(letter) - ord("0")
         return number
 
+    def __mul__(self: Any, times: Any) -> Any:
+        return "".join([self] * times)
+
+    __rmul__ = __mul__
+
+    def strip(self: Any, letters: Any = None) -> Any:
+        kept = [at for at, letter in enumerate(self) if not _is_among(letter, letters)]
+        return self[kept[0] : kept[-1] + 1] if kept else ""
+
+    def split(self: Any, sep: Any = None) -> Any:
+        if sep is not None and len(sep) != 1:
+            fail("split compiles only for one letter")
+        cuts = [at for at, letter in enumerate(self) if _is_among(letter, sep)]
+        parts = [self[a + 1 : b] for a, b in zip([-1, *cuts], [*cuts, len(self)], strict=True)]
+        return [part for part in parts if part or sep is not None]
+
+    def splitlines(self: Any) -> Any:
+        if any(_ascii(letter) < ord(" ") and letter not in "\t\n" for letter in self):
+            fail("splitlines compiles only for lines that end in \\n")
+        lines = self.split("\n")
+        return lines if lines[-1] else lines[:-1]
+
+    def upper(self: Any) -> Any:
+        return _shifted(self, "a", "A")
+
+    def lower(self: Any) -> Any:
+        return _shifted(self, "A", "a")
+
     def isdigit(self: Any) -> bool:
         return self.size > 0 and all(ord("0") <= _ascii(letter) <= ord("9") for letter in self)
 
@@ -96,7 +125,21 @@ class Text:
 
 
 def _ascii(letter: Any) -> int:
-    return ord(letter) if ord(letter) < 128 else fail("isdigit compiles for ASCII only")
+    return ord(letter) if ord(letter) < 128 else fail("this method of text compiles for ASCII only")
+
+
+def _is_among(letter: Any, letters: Any) -> bool:
+    """Without `letters`, whether it is white space."""
+    if letters is None:
+        return 9 <= _ascii(letter) <= 13 or 28 <= ord(letter) <= 32
+    return letter in letters
+
+
+def _shifted(text: Any, old: Any, new: Any) -> Any:
+    codes = cells_of(np.int32)
+    for code in map(_ascii, text):
+        codes.append(np.int32(code + (ord(new) - ord(old)) * (0 <= code - ord(old) < 26)))
+    return Text(codes, 0, len(codes))
 
 
 @by_value()
@@ -116,6 +159,17 @@ class Unread:
 @replaces(text_of)
 def _formatted(*parts: Any) -> Any:
     return Unread()
+
+
+@rule(format)
+def _format(kind: Kind, spec: Known) -> Any:
+    """Only to bail where Python would raise, as for a float and "d"."""
+    cls = str if kind.cls is Unread else kind.cls
+    try:
+        format(cls() if cls is str or isinstance(widened(kind), Number) else None, spec.value)
+    except (TypeError, ValueError):
+        return failure("a value does not fit its format")
+    return _formatted
 
 
 @replaces(str, split=1)

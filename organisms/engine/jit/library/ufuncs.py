@@ -10,6 +10,7 @@ from organisms.engine.jit.library.arrays import (
     copy_into,
     empty,
     flat,
+    in_order,
     is_scalar,
     joint_shape,
     shape_of,
@@ -50,7 +51,7 @@ def _unary(ufunc: Any, a: Any) -> Any:
     types = loop_types(ufunc, class_of(a))
     if is_scalar(a):
         return run_loop(ufunc, types, (1,), (0, 0), types[0].type(a), types[1].type)
-    result, (x, step) = empty(a.shape, types[1], a.natural), _row(a, a.shape, types[0])
+    result, (x, step) = empty(a.shape, types[1], in_order(a)), _row(a, a.shape, types[0])
     run_loop(ufunc, types, (result.size,), (step, types[1].itemsize), x, result)
     return result
 
@@ -65,7 +66,7 @@ def _binary(ufunc: Any, a: Any, b: Any) -> Any:
     (x, x_step), (y, y_step) = _row(a, shape, types[0]), _row(b, shape, types[1])
     if len(shape) == 0:
         return run_loop(ufunc, types, (1,), (0, 0, 0), x, y, types[2].type)
-    result = empty(shape, types[2], is_natural(a) and is_natural(b))
+    result = empty(shape, types[2], in_order(a) and in_order(b))
     run_loop(ufunc, types, (result.size,), (x_step, y_step, types[2].itemsize), x, y, result)
     return result
 
@@ -82,10 +83,6 @@ def row_of(x: Any, shape: Any, dtype: Any) -> Any:
     if not is_scalar(x) and x.dtype == dtype and x.ndim == len(shape) and x.shape == shape:
         return flat(x)
     return flat(copy_into(empty(shape, dtype), x))
-
-
-def is_natural(x: Any) -> Any:
-    return True if is_scalar(x) else x.natural
 
 
 for _ufunc in {x for x in vars(np).values() if isinstance(x, np.ufunc)}:

@@ -121,6 +121,17 @@ class Zipped(Iterator):
 
 
 @by_value()
+class Transposed(Iterator):
+    items: Any
+
+    def __len__(self) -> Any:
+        return min([len(row) for row in self.items], default=0)
+
+    def __getitem__(self, index: int) -> Any:
+        return tuple([row[index] for row in self.items])
+
+
+@by_value()
 class Mapped(Iterator):
     items: Any
     function: Any
@@ -173,16 +184,24 @@ def backwards(items: Any) -> Any:
     return Reversed(iterate(items), len(items))
 
 
-def _sized(items: Any) -> Any:
-    source = iterate(items)
-    if isinstance(source, Generator):
-        refuse("zip or map of a generator does not compile. Put list(...) around the generator")
-    return source
+def _has_generator(sources: Any) -> bool:
+    if len(sources) == 0:
+        return False
+    return True if isinstance(sources[0], Generator) else _has_generator(sources[1:])
+
+
+def _in_step(sources: Any) -> Any:
+    while all(source.advance() for source in sources):
+        yield _across(sources, 0)
 
 
 @replaces(zip)
 def zipped(*iterables: Any, strict: Any = False) -> Any:
-    sequences = _each(_sized, iterables)
+    sequences = _each(iterate, iterables)
+    if _has_generator(sequences):
+        if strict:
+            fail("strict= does not compile for a generator. Put list(...) around the generator")
+        return _in_step(_each(iter, sequences))
     if strict and min(_each(len, sequences)) != max(_each(len, sequences)):
         fail("zip gets sequences of different lengths")
     return Zipped(sequences)
@@ -190,14 +209,15 @@ def zipped(*iterables: Any, strict: Any = False) -> Any:
 
 @replaces("zip(*rows)")
 def transposed(rows: Any) -> Any:
-    sequences = [_sized(row) for row in rows]
-    size = min([len(row) for row in sequences], default=0)
-    return Iterator([tuple([row[at] for row in sequences]) for at in range(size)])
+    return Transposed([iterate(row) for row in rows])
 
 
 @replaces(map)
 def mapped(function: Any, *iterables: Any) -> Any:
-    return Mapped(zip(*iterables), function)  # noqa: B905
+    rows = zip(*iterables)  # noqa: B905
+    return (
+        (function(*row) for row in rows) if isinstance(rows, Generator) else Mapped(rows, function)
+    )
 
 
 @replaces(itertools.product)
@@ -223,5 +243,51 @@ def pairs(iterable: Any, r: Any) -> Any:
 
 @replaces(itertools.pairwise)
 def pairwise(iterable: Any) -> Any:
-    items = list(iterable)
-    return zip(items, items[1:])  # noqa: B905, RUF007
+    items = iter(iterable)
+    for previous in items:
+        for item in items:
+            yield previous, item
+            previous = item
+
+
+@replaces(itertools.chain)
+def chain(*iterables: Any) -> Any:
+    return joined(iterables)
+
+
+@replaces(itertools.chain.from_iterable)
+def joined(iterables: Any) -> Any:
+    return (item for items in iterables for item in items)
+
+
+@replaces(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Any:
+    while True:
+        yield start
+        start = start + step
+
+
+@replaces(itertools.cycle)
+def cycle(iterable: Any) -> Any:
+    seen = []
+    for item in iterable:
+        seen.append(item)
+        yield item
+    while seen:
+        yield from seen
+
+
+@replaces(itertools.islice)
+def islice(iterable: Any, first: Any, *stop: Any) -> Any:
+    start, end = (0, first) if len(stop) == 0 else (first, *stop)
+    if start < 0 or (end is not None and end < 0):
+        fail("islice gets a negative number")
+    return _sliced(iter(iterable), start, end)
+
+
+def _sliced(items: Any, start: Any, end: Any) -> Any:
+    at = 0
+    while (end is None or at < max(start, end)) and items.advance():
+        if at >= start:
+            yield items.value
+        at += 1

@@ -7,7 +7,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from organisms.engine.jit.kinds import UNBOUND, UNSEEN
+from organisms.engine.jit.kinds import UNBOUND
 from organisms.engine.jit.rewrites import forms
 from organisms.engine.jit.rewrites.closures import lifted
 from organisms.engine.jit.rewrites.comprehensions import Comprehensions
@@ -21,7 +21,7 @@ from organisms.engine.jit.rewrites.syntax import block, local_names, parameters
 OURS = "<generated>"
 
 
-_FORMS = vars(builtins) | vars(forms) | {"unbound": UNBOUND.value, "unseen": UNSEEN.value}
+_FORMS = vars(builtins) | vars(forms) | {"unbound": UNBOUND.value}
 _NAMES = {forms.PREFIX + name: thing for name, thing in _FORMS.items()}
 
 

@@ -42,7 +42,7 @@ class Comprehensions(ast.NodeTransformer):
         if node.args and isinstance(first := node.args[0], ast.GeneratorExp):
             if name in ("any", "all", "next"):
                 return self._loops(first, name, *node.args[1:2])
-            if name in _EAGER:
+            if name in _EAGER and not (node.keywords and name in ("min", "max")):
                 node.args[0] = _as_list(first)
         self.generic_visit(node)
         for keyword in node.keywords if name in ("min", "max", "sorted") else ():

@@ -15,9 +15,6 @@ _REFUSED = {
     ast.TryStar: "except* does not compile",
 }
 _IMPORTABLE = {"math", "numpy", "collections", "heapq", "itertools"}
-# What `show=` may call and still be left out, since it changes nothing.
-_HARMLESS = {"list", "tuple", "dict", "set", "frozenset", "len", "int", "float", "round", "str"}
-_HARMLESS |= {"copy", "deepcopy", "tolist", "array", "sorted", "items", "values", "zip", "range"}
 
 
 class Statements(ast.NodeTransformer):
@@ -78,8 +75,18 @@ class Statements(ast.NodeTransformer):
         return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
-        parts = [x.value for x in node.values if isinstance(x, ast.FormattedValue)]
+        parts = [x for x in node.values if isinstance(x, ast.FormattedValue)]
         return form("text_of", node, *map(self.visit, parts))
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        value, spec = self.visit(node.value), getattr(node.format_spec, "values", [])
+        if node.conversion >= 0:
+            value = expression("_str(x)", node, x=value)
+        if len(spec) == 1 and isinstance(spec[0], ast.Constant):
+            return form("format", node, value, spec[0])
+        return form(
+            "text_of", node, value, self.visit(ast.copy_location(ast.JoinedStr(spec), node))
+        )
 
     def visit_Assign(self, node: ast.Assign) -> Any:
         self.generic_visit(node)
@@ -139,17 +146,7 @@ class Statements(ast.NodeTransformer):
             return expression("_super(cls, x)", node, cls=held, x=self.first)
         if name == "super" and isinstance(node.func, ast.Name):
             node.func = expression("_super", node)  # by its own name, it has bytecode of its own
-        for keyword in node.keywords:
-            costly = not isinstance(keyword.value, ast.Name | ast.Constant)
-            if keyword.arg == "show" and costly and _is_harmless(keyword.value):
-                keyword.value = expression("_unseen", keyword.value)
         return self.generic_visit(node)
-
-
-def _is_harmless(node: ast.AST) -> bool:
-    calls = [x.func for x in ast.walk(node) if isinstance(x, ast.Call)]
-    assigns = any(isinstance(x, ast.NamedExpr) for x in ast.walk(node))
-    return not assigns and {getattr(f, "id", getattr(f, "attr", "")) for f in calls} <= _HARMLESS
 
 
 def _matches(pattern: ast.pattern, subject: ast.expr) -> Any:

@@ -106,7 +106,9 @@ def unary(operation: Any, kind: Kind) -> Step:
     return Step(result, emit)
 
 
-def _converting(cls: type, kind: Kind) -> Any:
+def _converting(cls: type, kind: Kind | None = None) -> Any:
+    if kind is None:
+        return given(cls())
     if isinstance(kind, Known) and kind.cls is str:
         try:
             return given(cls(kind.value))

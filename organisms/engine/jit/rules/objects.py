@@ -19,6 +19,7 @@ from organisms.engine.jit.dispatch import (
     chained,
     here,
     is_ours,
+    is_users,
     known,
     lent,
     mismatch,
@@ -151,6 +152,10 @@ def _of_class(self: Step, name: str, found: Any) -> Step:
     owner = self.kind
     if isinstance(found, property):
         return chained(found.fget, [self])
+    if inspect.isroutine(found) and _is_shadowed(owner, name):
+        raise Refusal(
+            f"an attribute with the name of a method, {name}, does not compile. Rename it"
+        )
     if isinstance(found, FunctionType):
         return chained(forms.bind, [known(found), self])
     if isinstance(found, staticmethod | classmethod):
@@ -165,6 +170,10 @@ def _of_class(self: Step, name: str, found: Any) -> Step:
     raise Refusal(
         f"{owner.name.replace('NoneType', 'None')}.{name} does not compile. {dispatch.ADVICE}"
     )
+
+
+def _is_shadowed(owner: Kind, method: str) -> bool:
+    return isinstance(owner, Heap) and is_users(owner.cls) and owner.read(method) != NEVER
 
 
 def _may_have(heap: Heap, name: str) -> bool:

@@ -20,7 +20,7 @@ from organisms.engine.jit.dispatch import (
     mismatch,
     rule,
 )
-from organisms.engine.jit.kinds import BOOL, NEVER, Heap, Kind, Known, Refusal, members
+from organisms.engine.jit.kinds import BOOL, NEVER, NONE, Heap, Kind, Known, Refusal, members
 from organisms.engine.jit.rules.numbers import arithmetic, is_number, unary
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor".split()  # noqa: SIM905
@@ -103,7 +103,7 @@ for _operation in (operator.neg, operator.pos, operator.invert, abs):
 
 
 @rule(bool, operator.truth)
-def _truth(kind: Kind) -> Any:
+def _truth(kind: Kind = NONE) -> Any:
     if isinstance(kind, Known):
         return known(bool(kind.value))
     if is_number(kind):
