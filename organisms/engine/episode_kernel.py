@@ -165,8 +165,7 @@ def _step(
 
     log.note_state(0)
     steps = record[1] + 1
-    with code.as_numbers():
-        seen = trace(f"{task.name}'s observe", task.observe, old())
+    seen = trace(f"{task.name}'s observe", task.observe, old())
     seen = [steps.like(x) for x in seen]
     log.note(size, seen)
     with code.when(depth > 2):
@@ -176,8 +175,7 @@ def _step(
     with code.checking(None):  # an activation's lanes are not always the episodes
         outputs = brain.think(seen)
     log.note(size + task.inputs, outputs)
-    with code.as_numbers():
-        new, reward, done = trace(f"{task.name}'s step", task.advance, old(), outputs)
+    new, reward, done = trace(f"{task.name}'s step", task.advance, old(), outputs)
     for n, x in enumerate(new):
         state[n] = x
     record[0], record[1] = record[0] + reward, steps

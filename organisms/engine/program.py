@@ -56,7 +56,6 @@ class Program:
         self._subroutines: dict[str, _Subroutine] = {}
         self._types = {"%shared": "ptr", "%private": "ptr"}
         self._numbers = count()
-        self.rebinds = False
 
     def finish(self) -> str:
         """The module's text. `bytes` is final only after this."""
@@ -203,15 +202,6 @@ class Program:
         self._checks += 1
         self.errors.append(partial(kind, f"{problem}{line}."))
         errors.value = where(condition | (errors.value != 0), errors.value, len(self.errors))
-
-    @contextmanager
-    def as_numbers(self) -> Iterator[None]:
-        """Here `x += 1` makes a new value, as for a number, and not as for an array."""
-        self.rebinds = True
-        try:
-            yield
-        finally:
-            self.rebinds = False
 
     @contextmanager
     def when(self, condition: Value, guessed: bool = False) -> Iterator[None]:

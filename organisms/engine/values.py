@@ -227,17 +227,6 @@ class Packed(Uncompilable):
     """NumPy wants a real array of a `Value`, as it does of the index in `table[index]`."""
 
 
-def _in_place(update: Rule) -> Rule:
-    """`NotImplemented` makes Python read `x += y` as `x = x + y`."""
-    return lambda x, y: NotImplemented if x.code.rebinds else update(x, y)
-
-
-_OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
-IN_PLACE = [f"__i{name}__" for name in _OPERATORS.split()]
-for _name in IN_PLACE:
-    setattr(Value, _name, _in_place(getattr(Value, _name)))
-
-
 def fma(a: Any, b: Any, c: Any) -> Any:
     """a * b + c in one instruction, where the machine has it."""
     first = next(x for x in (a, b, c) if isinstance(x, Value))

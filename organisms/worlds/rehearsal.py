@@ -8,9 +8,10 @@ import numpy as np
 
 from molecules import dense
 from organisms.network import Anatomy, Net
+from organisms.worlds.aliases import number_kind
 from organisms.worlds.episodes import play
 from organisms.worlds.purity import effects, system_call
-from organisms.worlds.task_stepper import Number, TaskStepper
+from organisms.worlds.task_stepper import TaskStepper
 from quarks import Array
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ _EPISODES, _STEPS = 5, 16
 
 
 class Habits(NamedTuple):
-    kind: type[Array]  # of arrays that the task needs: `Number` only if it writes `x += 1`
     writes: bool  # outside itself, which compiled code would not do
 
 
@@ -33,7 +33,7 @@ def rehearse(task: Task) -> Habits:
         draws, writes = effects(rehearsal.first_step, task.observe, task.step)
         if reason := "draw random numbers" if draws else system_call(rehearsal.first_step):
             raise impure(task, reason)
-    return Habits(Number if rehearsal.updates_in_place else np.ndarray, writes)
+    return Habits(writes)
 
 
 def impure(task: Task, reason: str = "draw random numbers or keep a count") -> ValueError:
@@ -72,15 +72,10 @@ class _Rehearsal(TaskStepper):
     """Takes random actions, and checks all that the task returns."""
 
     def __init__(self, task: Task, starts: Array) -> None:
-        rehearsal = self
-
-        class Watched(Number):
-            def in_place(self) -> Any:
-                rehearsal.updates_in_place = True
-                return super().in_place()
-
-        super().__init__(task, starts, Watched)
-        self.rng, self.updates_in_place = np.random.default_rng(0), False
+        super().__init__(task, starts)
+        self.rng = np.random.default_rng(0)
+        self.slips: list[str] = []
+        self.number = number_kind(self.slips)
 
     def observe(self) -> Array:
         return np.zeros((self.task.inputs, self.state.shape[1]))
@@ -97,19 +92,25 @@ class _Rehearsal(TaskStepper):
                 "episode's result depends on the others. Each number is an array over the "
                 "episodes, so write x * x + y * y, not np.sum, np.linalg.norm, any or max."
             )
+        as_numbers = self._try(state, outputs, self.number)
+        if self.slips and not np.allclose(as_numbers, after, 1e-9, 0, equal_nan=True):
+            raise ValueError(
+                f"{task.name}: {self.slips[0]} changes both. Write x = x + y, not x += y, "
+                "and assign to each name that should change."
+            )
         self.state = after[: len(state)]
         return after[-2], after[-1] != 0
 
     def first_step(self) -> None:
         self._try(self.firsts, np.zeros((self.task.outputs, self.firsts.shape[1])))
 
-    def _try(self, state: Array, outputs: Array) -> Array:
+    def _try(self, state: Array, outputs: Array, kind: type[Array] = np.ndarray) -> Array:
         """A row for each number of the new state, each observation, the reward and `done`."""
         task = self.task
         try:
-            seen = task.observe(tuple(state.copy().view(self.kind)))
-            action = task.action(list(outputs.view(self.kind)))
-            result: Any = task.step(tuple(state.copy().view(self.kind)), action)
+            seen = task.observe(tuple(state.copy().view(kind)))
+            action = task.action(list(outputs.view(kind)))
+            result: Any = task.step(tuple(state.copy().view(kind)), action)
         except (ValueError, TypeError) as error:
             error.add_note(
                 "observe and step get arrays: use np.where for if, and np.sin for math.sin."
@@ -118,12 +119,12 @@ class _Rehearsal(TaskStepper):
         if not _is_tuple(seen, task.inputs):
             raise ValueError(
                 f"{task.name}: observe must return a tuple of {task.inputs} inputs, "
-                f"but gave {_plain(seen)}."
+                f"but gave {seen!r}."
             )
         if not _is_tuple(result, 3) or not _is_tuple(result[0], len(state)):
             raise ValueError(
                 f"{task.name}: step must return (state, reward, done), where the state is a tuple "
-                f"of {len(state)} as from start, but gave {_plain(result)}."
+                f"of {len(state)} as from start, but gave {result!r}."
             )
         numbers, shape = [*result[0], *seen, *result[1:]], state.shape[1:]
         if strays := {np.asarray(x).shape for x in numbers} - {(), shape}:
@@ -140,7 +141,3 @@ class _Rehearsal(TaskStepper):
 
 def _is_tuple(x: Any, length: int) -> bool:
     return isinstance(x, tuple | list) and len(x) == length
-
-
-def _plain(x: Any) -> str:
-    return repr(x).replace("Watched(", "array(")

@@ -81,7 +81,7 @@ class Task(World):
 
     def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
         start = self._cache.starts(self, [seed]).astype(np.float64)
-        stepper = TaskStepper(self, start, self._cache.habits(self).kind)
+        stepper = TaskStepper(self, start)
         return record(
             stepper, Players(net.anatomy, net.weights[None]), min(steps or self.steps, self.steps)
         )
@@ -89,19 +89,17 @@ class Task(World):
     def audit(self, net: Net, seeds: Sequence[int]) -> None:
         cache = self._cache
         starts = cache.starts(self, seeds)
-        audit_kernel(
-            cache.kernel(self, net), self, net, starts, cache.habits(self).kind, room=2**21
-        )
+        audit_kernel(cache.kernel(self, net), self, net, starts, room=2**21)
 
     def _play(self, nets: Net, states: ArrayLike, engine: str, moments: bool) -> Outcome:
         starts, cache = np.array(states, np.float64, order="C"), self._cache
         if engine == "compiled":
             kernel = cache.kernel(self, nets)
             return Outcome.unpacked(play_compiled(kernel, self, nets, starts, moments))
-        kind, writes = cache.habits(self)
-        records = play_on_numpy(self, nets, starts, moments, kind)
+        writes = cache.habits(self).writes
+        records = play_on_numpy(self, nets, starts, moments)
         if writes or cache.has_changed():  # harmless, unless the scores depend on it
-            again = play_on_numpy(self, nets, starts, moments, kind)
+            again = play_on_numpy(self, nets, starts, moments)
             if not np.array_equal(records, again, equal_nan=True):
                 raise impure(self)
         return Outcome.unpacked(records)

@@ -23,15 +23,13 @@ if TYPE_CHECKING:
 _TOLERANCE = 1e-6  # far above rounding, and far below a different branch or formula
 
 
-def audit_kernel(
-    kernel: Kernel, task: Task, net: Net, starts: Array, kind: type[Array], room: int
-) -> None:
+def audit_kernel(kernel: Kernel, task: Task, net: Net, starts: Array, room: int) -> None:
     """Raise `Uncompilable` at a step that differs, among as many as fit in `room` numbers."""
     size = starts.shape[1]
     most = max(16, room // (2 * size + task.inputs + task.outputs))
     whole = starts[: max(1, most // task.steps)]  # a few to their ends, not many cut short
     trail = compiled_trail(kernel, task, as_population(net)[:1], whole.astype(np.float64), most)
-    stepper = TaskStepper(task, trail.state.T, kind)
+    stepper = TaskStepper(task, trail.state.T)
     with np.errstate(all="ignore"):
         seen = stepper.observe()
         reward, done = stepper.step(trail.outputs)

@@ -68,7 +68,7 @@ class TaskCache(Unwatched):
                 return kernel
         starts = self.starts(task, range(4))
         kernel = Kernel(episode_program(task, starts.shape[1], net.anatomy, net.weights.dtype))
-        audit_kernel(kernel, task, net, starts, habits.kind, room=2**15)
+        audit_kernel(kernel, task, net, starts, room=2**15)
         kernels.append((shape, kernel))
         return kernel
 

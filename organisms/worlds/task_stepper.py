@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from organisms.engine.threads import cores, side_by_side
-from organisms.engine.values import IN_PLACE
 from organisms.network import Net
 from organisms.worlds.episodes import play
 from quarks import Array
@@ -20,34 +19,16 @@ _WIDE = 1024  # weights in a layer, from which BLAS net by net beats one loop ov
 _WEIGHTS_AT_ONCE = 2**22  # what a last-level cache holds
 
 
-class Number(np.ndarray[Any, Any]):
-    """An array that stands for one number: after `old = x`, `x += 1` leaves `old` alone."""
-
-    def in_place(self) -> Any:
-        return NotImplemented  # so Python reads `x += y` as `x = x + y`
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        result = super().__array_function__(function, types, args, kwargs)
-        return result.view(type(self)) if type(result) is np.ndarray else result
-
-
-for _name in IN_PLACE:
-    setattr(Number, _name, lambda self, other: self.in_place())
-
-
 class TaskStepper:
-    """`kind` is the class of the arrays that the task gets. `Number` is the slower."""
-
-    def __init__(self, task: Task, starts: Array, kind: type[Array]) -> None:
-        self.task, self.kind = task, kind
+    def __init__(self, task: Task, starts: Array) -> None:
+        self.task = task
         self.firsts, self.state = starts.T, starts.T.copy()
 
     def observe(self) -> Array:
-        return self.rows(self.task.observe(tuple(self.state.copy().view(self.kind))))
+        return self.rows(self.task.observe(tuple(self.state.copy())))
 
     def step(self, outputs: Array) -> tuple[Any, Array]:
-        numbers = self.state.view(self.kind), outputs.view(self.kind)
-        state, reward, done = self.task.advance(*map(list, numbers))
+        state, reward, done = self.task.advance(list(self.state), list(outputs))
         self.state = self.rows(state)
         return np.asarray(reward), np.asarray(done)
 
@@ -97,11 +78,11 @@ def _by_input(blocks: Array) -> Array:
     return np.ascontiguousarray(blocks.mT).mT if blocks.ndim == 3 else blocks
 
 
-def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool, kind: type[Array]) -> Array:
+def play_on_numpy(task: Task, nets: Net, starts: Array, moments: bool) -> Array:
     """The packed outcome of each net's episode from each start, (P, S, K)."""
 
     def play_group(jobs: Array) -> Array:
-        stepper = TaskStepper(task, starts[jobs % len(starts)], kind)
+        stepper = TaskStepper(task, starts[jobs % len(starts)])
         players = Players(nets.anatomy, nets.weights[jobs // len(starts)])
         return play(stepper, players, task.steps, moments)
 

@@ -66,9 +66,9 @@ def masked(n):
 
 
 def adds_before_it_looks_up(n):
-    n = alias = n + 0
+    held = [n]
     n += 1
-    return alias + MAZE[0][cell(n, 7)]
+    return held[0] + MAZE[0][cell(n, 7)]
 
 
 def hashed(n):

@@ -4,7 +4,6 @@ import datetime
 import gc
 import itertools
 import logging
-import pickle
 import random
 import time
 import types
@@ -179,12 +178,46 @@ def test_an_unchanged_task_is_traced_once_even_if_it_reads_itself(monkeypatch):
     assert [rollout(task)(NET, seed) for seed in range(3)] == [16] * 3 and len(traced) == 1
 
 
-def moving(state, action):
-    before = x = np.where(state[0] < 100, state[0], 0.0)
-    x += 2
-    (place,) = state
-    place *= 3
-    return (x,), (x - before) + (place - 3 * state[0]), False
+def through_a_column(n):
+    place = np.stack([n, n], -1)
+    column = place[:, 0]
+    column += 1
+    return place[:, 0] - n
+
+
+def in_a_loop(n):
+    speeds = [np.ones_like(n), np.ones_like(n)]
+    for speed in speeds:
+        speed *= 0.5
+    return speeds[0]
+
+
+def push(speed):
+    speed += 2
+
+
+def in_a_helper(n):
+    speed = n * 1
+    push(speed)
+    return speed
+
+
+def renamed(n):
+    new = n
+    new += 3
+    return new
+
+
+@pytest.mark.parametrize(
+    ("reward", "engine"),
+    [
+        (through_a_column, "numpy"),
+        *itertools.product([in_a_loop, in_a_helper, renamed], ["numpy", "compiled"]),
+    ],
+)
+def test_an_update_in_place_does_what_numpy_does(reward, engine):
+    fitness = rollout(counting(reward), engine=engine)
+    assert evaluate(NET, fitness) == reward(np.arange(4.0)).sum()
 
 
 def shrinking(state):
@@ -193,16 +226,21 @@ def shrinking(state):
     return (x,)
 
 
-def from_one(rng):
-    return (1.0,)
-
-
 @engines
-def test_an_update_in_place_leaves_the_old_value_alone(engine):
-    task = counting(None, start=from_one, observe=shrinking, step=moving)
-    assert evaluate(NET, rollout(task, engine=engine)) == 8
-    assert evaluate(NET, pickle.loads(pickle.dumps(rollout(task, engine=engine)))) == 8
-    assert replay(NET, task).frames == [(1,), (3,), (5,), (7,), (9,)]
+def test_an_update_in_observe_leaves_the_state_alone(engine):
+    task = counting(abs, observe=shrinking)
+    assert evaluate(NET, rollout(task, engine=engine)) == 6
+    assert replay(NET, task).frames == [(0,), (1,), (2,), (3,), (4,)]
+
+
+def test_an_old_value_that_an_update_would_change_is_refused():
+    def progress(n):
+        before = x = np.where(n < 100, n, 0.0)
+        x += 2
+        return x - before
+
+    with pytest.raises(ValueError, match=r"before and x are one array.*purity.py, line \d+"):
+        rollout(counting(progress))
 
 
 def two_faced(after):

@@ -1,0 +1,36 @@
+"""The slip of `old = x` and then `x += 1`, which changes `old` too, since both name one array."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from quarks import Array
+
+_OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
+
+
+def number_kind(slips: list[str]) -> type[Array]:
+    """Arrays that take such an update as a plain number would, and describe it in `slips`."""
+
+    class Number(np.ndarray[Any, Any]):
+        def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+            result = super().__array_function__(function, types, args, kwargs)
+            return result.view(Number) if type(result) is np.ndarray else result
+
+    def watched(update: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        def method(self: Any, other: Any) -> Any:
+            frame = sys._getframe(1)
+            names = [name for name, x in frame.f_locals.items() if x is self]
+            if len(names) < 2:
+                return update(self, other)
+            place = f"{frame.f_code.co_filename}, line {frame.f_lineno}"
+            slips.append(f"{' and '.join(names)} are one array, so the update at {place}")
+            return NotImplemented  # so Python reads `x += y` as `x = x + y`
+
+        return method
+
+    for name in (f"__i{operator}__" for operator in _OPERATORS.split()):
+        setattr(Number, name, watched(getattr(np.ndarray, name)))
+    return Number
