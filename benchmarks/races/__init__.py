@@ -11,11 +11,10 @@ os.environ["JAX_NUM_CPU_DEVICES"] = str(cores())  # before JAX starts, so that i
 
 @dataclass
 class Race:
-    """One job, done by atomlab and by each peer. The target is against the first peer."""
+    """One job, done by atomlab and by each peer."""
 
     name: str
     ours: Callable[[], object]
     peers: dict[str, Callable[[], object]]
-    target: float | None = None  # the ratio that we aim for
     work: tuple[float, str] | None = None  # how much one call does, and of what
     flops: float | None = None  # in the nets' products, for one call

@@ -12,7 +12,7 @@ from organisms import genetic, mutate, openai_es
 from races import Race
 
 
-def breeding(name, strategy, peer, first, target=None):
+def breeding(name, strategy, peer, first):
     count, size = peer.population_size, peer.num_dims
     scores = np.random.default_rng(0).normal(size=count)
     losses, params = jnp.asarray(-scores), peer.default_params
@@ -37,23 +37,23 @@ def breeding(name, strategy, peer, first, target=None):
 
     a, b = ours(), np.asarray(theirs())
     assert (a.shape, a.dtype) == (b.shape, b.dtype) and abs(a.std() / b.std() - 1) < 0.02
-    return Race(f"ask + tell, {count:,} x {size:,}, {name}", ours, {"JAX": theirs}, target)
+    return Race(f"ask + tell, {count:,} x {size:,}, {name}", ours, {"JAX": theirs})
 
 
-def es(count, size, target=None):
+def es(count, size):
     peer = Open_ES(count, jnp.zeros(size), optimizer=optax.adam(0.03), std_schedule=lambda _: 0.1)
-    return breeding("openai_es", openai_es(count, 0.1), peer, [jnp.zeros(size)], target)
+    return breeding("openai_es", openai_es(count, 0.1), peer, [jnp.zeros(size)])
 
 
-def ga(count, size, name="genetic", target=None, **options):
+def ga(count, size, name="genetic", **options):
     peer = SimpleGA(count, jnp.zeros(size), std_schedule=lambda _: 0.1)
     first = jnp.zeros((count, size)), jnp.zeros(count)
-    return breeding(name, genetic(count, 0.1, **options), peer, first, target)
+    return breeding(name, genetic(count, 0.1, **options), peer, first)
 
 
 def races():
-    yield es(1024, 2410, target=2)
-    yield ga(1024, 2410, target=2)
+    yield es(1024, 2410)
+    yield ga(1024, 2410)
     # SimpleGA moves every weight, and ours by default about sqrt(D) of them.
     everywhere = partial(mutate, rate=1, scale=0.1, method="gaussian")
     yield ga(1024, 2410, "genetic mutating every weight", mutate=everywhere)

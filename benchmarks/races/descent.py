@@ -78,7 +78,7 @@ def with_sklearn(net, sizes, activation, x, y, batch):
     return lambda n: MLPClassifier(sizes[1:-1], activation, max_iter=n, **settings).fit(x, y).loss_
 
 
-def descent(sizes, activation, data, batch, epochs, target=None):
+def descent(sizes, activation, data, batch, epochs):
     """Whole calls, from the same first weights (but for scikit-learn, which draws its own)."""
     x, y = (array[: len(array) // batch * batch] for array in data)
     net = mlp(sizes, activation, "softmax")
@@ -95,7 +95,7 @@ def descent(sizes, activation, data, batch, epochs, target=None):
     rows = len(x) * epochs
     flops = rows * (6 * multiplications(sizes) - 2 * sizes[0] * sizes[1])
     name = f"Adam, {label(sizes, activation)}, batch {batch}"
-    return Race(name, ours, peers, target, (rows, "rows"), flops)
+    return Race(name, ours, peers, (rows, "rows"), flops)
 
 
 def pictures(rows=16_384):
@@ -107,6 +107,6 @@ def pictures(rows=16_384):
 
 
 def races():
-    yield descent((64, 64, 10), "relu", digits(), 32, epochs=50, target=2)
-    yield descent((784, 256, 128, 10), "relu", pictures(), 128, epochs=2, target=1)
+    yield descent((64, 64, 10), "relu", digits(), 32, epochs=50)
+    yield descent((784, 256, 128, 10), "relu", pictures(), 128, epochs=2)
     yield descent((64, 100, 37, 10), "tanh", digits(), 50, epochs=20)

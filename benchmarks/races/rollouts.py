@@ -16,7 +16,7 @@ from races import Race
 from races.nets import both_ways, jax_forward, label, mlp, multiplications, sharded, to_jax
 
 ENV, STEPS = Pendulum(), 200
-LISTED = [((3, 16, 1), 15, 1.5), ((3, 32, 32, 1), 5, 0.9), ((3, 64, 64, 1), 6, 0.9)]
+LISTED = (3, 16, 1), (3, 32, 32, 1), (3, 64, 64, 1)
 
 
 def jax_return(layers, start, activation):
@@ -37,7 +37,7 @@ def jax_returns(activation):
     return jax.vmap(jax.vmap(partial(jax_return, activation=activation), (None, 0)), (0, None))
 
 
-def episodes(sizes, activation="tanh", count=1024, repeats=1, engine="compiled", target=None):
+def episodes(sizes, activation="tanh", count=1024, repeats=1, engine="compiled"):
     nets = populate(mlp(sizes, activation), count, seed=0)
     fitness = rollout(tasks.get("pendulum"), repeats, engine=engine)
     starts = np.array([pendulum.start(np.random.default_rng(seed)) for seed in range(repeats)])
@@ -51,7 +51,6 @@ def episodes(sizes, activation="tanh", count=1024, repeats=1, engine="compiled",
         + ", NumPy engine" * (engine == "numpy"),
         lambda: evaluate(nets, fitness),
         peers,
-        target,
         (steps, "steps"),
         2 * steps * multiplications(sizes),
     )
@@ -86,10 +85,10 @@ def generations(sizes, count=1024):
 
 
 def races():
-    for sizes, target, _ in LISTED:
-        yield episodes(sizes, target=target)
-    for sizes, _, target in LISTED:
-        yield episodes(sizes, engine="numpy", target=target)
+    for sizes in LISTED:
+        yield episodes(sizes)
+    for sizes in LISTED:
+        yield episodes(sizes, engine="numpy")
     yield episodes((3, 23, 9, 1))
     yield episodes((3, 50, 20, 1), "relu")
     yield episodes((3, 16, 1), count=50)

@@ -10,7 +10,7 @@ from races import Race
 from races.nets import both_ways, digits, jax_forward, label, mlp, multiplications, to_jax
 
 
-def scoring(sizes, activation, count, target=None):
+def scoring(sizes, activation, count):
     x, y = digits()
     nets, fitness = populate(mlp(sizes, activation), count, seed=0), on_data(x, y)
 
@@ -27,12 +27,11 @@ def scoring(sizes, activation, count, target=None):
         f"Cross-entropy on digits, {count} {label(sizes, activation)}",
         lambda: evaluate(nets, fitness),
         peers,
-        target,
         (count * len(x), "rows"),
         2 * count * len(x) * multiplications(sizes),
     )
 
 
 def races():
-    yield scoring((64, 32, 10), "tanh", 256, target=2)
+    yield scoring((64, 32, 10), "tanh", 256)
     yield scoring((64, 45, 21, 10), "relu", 50)

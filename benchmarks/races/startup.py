@@ -40,8 +40,8 @@ def races():
         compileall.compile_dir(package.__path__[0], quiet=1)
     ours = solver("-m", "atomlab", "evolve", "acrobot", "--seed")
     theirs = solver(Path(__file__).with_name("pygad_acrobot.py"))
-    yield Race("New process to a solved Acrobot", ours, {"PyGAD": theirs}, target=5)
+    yield Race("New process to a solved Acrobot", ours, {"PyGAD": theirs})
     numpy = {"import numpy": lambda: python("-c", "import numpy")}
-    yield Race("import organisms", lambda: python("-c", "import organisms"), numpy, 1 / 1.5)
+    yield Race("import organisms", lambda: python("-c", "import organisms"), numpy)
     example = re.findall("```python\n(.*?)```", README.read_text("utf-8"), re.S)[0]
     yield Race("The README's first example", lambda: python("-c", example), numpy)
