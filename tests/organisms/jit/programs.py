@@ -564,6 +564,8 @@ def layouts(rng):
         7,
         8,
     )
+    x.flat[rng.choice(99, 5, replace=False)] = 1
+    np.clip(x[1], -0.5, 0.5, out=x[0])
     found = np.argwhere(x > 0)
     found.ravel()[1] = 99
     out = [*grid.flat, found.max(), *(np.fliplr(x) * 2).ravel()[:3], *x.T.T.sum(axis=1)]
@@ -579,6 +581,7 @@ def laziness(rng):
     seen += (len(seen) for _ in range(2))
     recent.extend(recent[-1] * 2 for _ in range(4))
     recent.extend(recent)
+    recent.extendleft([statistics.mean(row), statistics.mean(seen)])
     for a, b in itertools.pairwise(row):
         row[2] += 10
         out.append(a * b)

@@ -38,6 +38,7 @@ from organisms.engine.jit.library.ufuncs import (
     operand,
     product,
     row_of,
+    store,
 )
 from organisms.engine.jit.rewrites import forms
 from organisms.engine.jit.rewrites.forms import fail, iterate, refuse
@@ -300,6 +301,8 @@ def ndenumerate(items: Any) -> Any:
 
 @replaces(np.unravel_index, split=1)
 def unravel_index(indices: Any, shape: Any) -> Any:
+    if isinstance(indices, tuple) or _widest(indices).kind != "i":
+        refuse("flat indices compile as ints, alone or in a list or array")
     if np.min(indices) < 0 or np.max(indices) >= size_of(shape):
         fail("an index is out of range")
     return place_of(np.array(indices, int), shape_from(shape))
@@ -407,9 +410,10 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 @replaces(np.clip, split=3)
-def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
+def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None) -> Any:
     raised = np.array(a) if a_min is None else np.maximum(np.array(a), a_min)
-    return raised if a_max is None else np.minimum(raised, a_max)
+    clipped = raised if a_max is None else np.minimum(raised, a_max)
+    return clipped if out is None else store(out, clipped)
 
 
 @replaces(np.round, np.around, split=1)

@@ -144,10 +144,15 @@ class Flat:
         return self.array.size
 
     def __getitem__(self, index: Any) -> Any:
-        return self.array[place_of(within(index, len(self)), self.array.shape)]
+        return self.array[self.place(index)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.array[place_of(within(index, len(self)), self.array.shape)] = value
+        self.array[self.place(index)] = value
+
+    def place(self, index: Any) -> Any:
+        if is_scalar(index):
+            return place_of(within(index, len(self)), self.array.shape)
+        return np.unravel_index(index, self.array.shape)
 
 
 def place_of(index: Any, shape: Any) -> Any:

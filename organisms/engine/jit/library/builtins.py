@@ -95,6 +95,15 @@ def mean(items: Any) -> float:
     return math.fsum(listed) / len(listed)
 
 
+@replaces(statistics.mean)
+def exact_mean(items: Any) -> Any:
+    listed = list(items)
+    if not all(type(item) is int for item in listed):
+        fail("statistics.mean compiles for ints only. Use statistics.fmean")
+    whole, rest = divmod(sum(listed), len(listed))
+    return sum(listed) / len(listed) if rest else whole
+
+
 @replaces(math.prod)
 def product(items: Any, *, start: Any = 1) -> Any:
     result = start

@@ -325,6 +325,10 @@ class Deque(Ordered):
         for item in list(items) if identical(items, self) else items:
             self.append(item)
 
+    def extendleft(self, items: Any) -> None:
+        for item in list(items) if identical(items, self) else items:
+            self.appendleft(item)
+
     def pop(self) -> Any:
         return self.take(-1)
 

@@ -90,6 +90,12 @@ for _ufunc in {x for x in vars(np).values() if isinstance(x, np.ufunc)}:
         _elementwise(_ufunc)
 
 
+def store(out: Any, result: Any) -> Any:
+    if not _may_cast(np.dtype(class_of(result)), out.dtype) or len(shape_of(result)) > out.ndim:
+        fail("NumPy refuses to store this result in the array")
+    return copy_into(out, result)
+
+
 def _operator(name: str, ufunc: Any) -> None:
     def forward(self: Any, other: Any) -> Any:
         return NotImplemented if other is None else ufunc(self, other)
@@ -98,10 +104,7 @@ def _operator(name: str, ufunc: Any) -> None:
         return ufunc(other, self)
 
     def in_place(self: Any, other: Any) -> Any:
-        result = ufunc(self, other)
-        if not _may_cast(result.dtype, self.dtype):
-            fail("NumPy refuses to store this result in the array")
-        return copy_into(self, result)
+        return store(self, ufunc(self, other))
 
     setattr(Array, f"__{name}__", forward)
     if name not in ("eq", "ne", "lt", "le", "gt", "ge"):
