@@ -15,6 +15,7 @@ from molecules import Normalize
 from organisms.engine import Buffer, Kernel, Program, trace
 from organisms.engine.net_kernel import Brain, lanes_for
 from organisms.engine.program import RareOperand
+from organisms.engine.sketch import Sketch
 from organisms.network import Anatomy, Net
 from organisms.worlds.moments import count_in
 from quarks import Array
@@ -148,6 +149,18 @@ def episode_program(
             ended.value = done & live
         free.wide(lanes).value = ended.value
     return code
+
+
+def rules_text(task: Task, size: int) -> str:
+    """A sketch of the task's observe and step, with every constant that they read now."""
+    code = Sketch(hopeful=True)
+    state = tuple(code.emit("state", float, 2) for _ in range(size))
+    outputs = [code.emit("output", float, 2) for _ in range(task.outputs)]
+    with code.checking(code.emit("live", bool, 2)):
+        seen = trace(f"{task.name}'s observe", task.observe, state)
+        new, reward, done = trace(f"{task.name}'s step", task.advance, state, outputs)
+    code.write(*(str(code.value(x, float, 2)) for x in (*seen, *new, reward, done)))
+    return code.finish()
 
 
 def _step(

@@ -71,7 +71,7 @@ class Value(NDArrayOperatorsMixin):
         return self._cast("trunc", new) if new.itemsize < old.itemsize else self.view(new)
 
     def copy(self) -> Value:
-        return Value(self.code, self.name, self.dtype, self.width)
+        return type(self)(self.code, self.name, self.dtype, self.width)
 
     def view(self, dtype: Any) -> Any:
         return self._cast("bitcast", dtype)
@@ -125,7 +125,7 @@ class Value(NDArrayOperatorsMixin):
         out, mask = options.pop("out", (None,))[0], options.pop("where", None)
         if options:
             raise Uncompilable(f"np.{ufunc.__name__} compiles without {min(options)}=")
-        dtypes = ufunc.resolve_dtypes((*map(_dtype, inputs), *[None] * ufunc.nout))
+        dtypes = ufunc.resolve_dtypes((*map(operand_type, inputs), *[None] * ufunc.nout))
         first, *others = operands = self.alike(inputs, dtypes[: ufunc.nin])
         for kinds, instruction in _INSTRUCTIONS.get(ufunc, {}).items():
             if first.dtype.kind in kinds and first.dtype == others[0].dtype:
@@ -265,7 +265,7 @@ def _into(out: Any, result: Any) -> Any:
     return out
 
 
-def _dtype(x: Any) -> Any:
+def operand_type(x: Any) -> Any:
     """Python's own numbers stay weak: they take the other operand's precision."""
     if type(x) in (int, float):
         return type(x)

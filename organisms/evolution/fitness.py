@@ -12,6 +12,7 @@ import numpy as np
 from organisms.evolution import reports
 from organisms.network import Net, as_population, checked
 from organisms.worlds.outcome import Outcome
+from organisms.worlds.task_cache import TaskCache
 from quarks import Array
 from quarks.vectors import unmasked
 
@@ -44,6 +45,8 @@ class Fitness:
 
     def fitted(self, net: Net) -> Fitness:
         """Itself, checked against this net, with its engine chosen."""
+        if not reports.is_scoring():  # the user has had the chance to change anything
+            TaskCache.doubt_all()
         return self
 
     def play(self, nets: Net, seeds: Sequence[int]) -> Outcome:

@@ -35,6 +35,11 @@ def listening(anatomy: Anatomy) -> Iterator[Report]:
         _listener.reset(token)
 
 
+def is_scoring() -> bool:
+    """Whether this call comes from inside a fitness that is being scored."""
+    return _listener.get() is not None
+
+
 def stray() -> None:
     """Moments were asked for where none can be had. A user's own thread has no listener."""
     listener = _listener.get()

@@ -24,6 +24,7 @@ class Rollout(Fitness):
     normalize: bool = False
 
     def fitted(self, net: Net) -> Rollout:
+        super().fitted(net)
         self.task.check_net(net)
         engine = self.task.engine_for(net, self.engine)
         return self if engine == self.engine else replace(self, engine=engine)

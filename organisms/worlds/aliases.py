@@ -1,7 +1,9 @@
 """The slip of `old = x` and then `x += 1`, which changes `old` too, since both name one array."""
 
+import dis
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ def number_kind(slips: list[str]) -> type[Array]:
         def method(self: Any, other: Any) -> Any:
             frame = sys._getframe(1)
             names = [name for name, x in frame.f_locals.items() if x is self]
-            if len(names) < 2:
+            if len(names) < 2 or len(set(names) - set(_loop_variables(frame.f_code))) < 2:
                 return update(self, other)
             place = f"{frame.f_code.co_filename}, line {frame.f_lineno}"
             slips.append(f"{' and '.join(names)} are one array, so the update at {place}")
@@ -34,3 +36,13 @@ def number_kind(slips: list[str]) -> type[Array]:
     for name in (f"__i{operator}__" for operator in _OPERATORS.split()):
         setattr(Number, name, watched(getattr(np.ndarray, name)))
     return Number
+
+
+def _loop_variables(code: CodeType) -> Iterator[str]:
+    """`for speed in (vx, vy): speed *= 0.5` is no slip."""
+    in_target = False
+    for step in dis.get_instructions(code):
+        if in_target and step.opname.startswith("STORE_"):
+            yield from step.argval if isinstance(step.argval, tuple) else [step.argval]
+        elif step.opname not in ("UNPACK_SEQUENCE", "EXTENDED_ARG"):
+            in_target = step.opname == "FOR_ITER"

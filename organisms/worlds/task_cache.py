@@ -1,4 +1,8 @@
-"""What has been worked out from a task's functions. It is kept until what they read changes."""
+"""What has been worked out from a task's functions. It is kept until what they read changes.
+
+A snapshot is quick enough for every generation, but cannot see into a file or the environment. So
+each call from the user also has the functions traced again, which shows every constant.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ import numpy as np
 
 from molecules import Normalize
 from organisms.engine import Kernel, Uncompilable
-from organisms.engine.episode_kernel import episode_program
+from organisms.engine.episode_kernel import episode_program, rules_text
 from organisms.network import Net
 from organisms.worlds.rehearsal import Habits, impure_start, rehearse
 from organisms.worlds.snapshot import Snapshot, Unwatched
@@ -24,15 +28,26 @@ if TYPE_CHECKING:
 class TaskCache(Unwatched):
     """Only the rehearsal's findings travel to a worker, which compiles anew."""
 
+    _era = object()  # what was worked out in another must be confirmed
+
     def __init__(self, habits: Habits | None = None) -> None:
         self._habits = habits
         self._rules: tuple[Snapshot, list[tuple[Any, Kernel]]] | None = None
         self._start: tuple[Snapshot, Callable[[tuple[int, ...]], Array]] | None = None
+        self._text: str | None = None  # the trace that the kernels were made from
+        self._drawn_in: object = None
+        self._traced_in: object = None
+
+    @classmethod
+    def doubt_all(cls) -> None:
+        """Of every task, since a user's own fitness may play any."""
+        cls._era = object()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TaskCache, (self._habits,)
 
     def rehearse(self, task: Task) -> None:
+        self._drawn_in = self._traced_in = None
         known = self._rules, self._start
         if not all(part and part[0].complete and not part[0].changed() for part in known):
             self._habits, self._rules, self._start = rehearse(task), None, None
@@ -46,8 +61,10 @@ class TaskCache(Unwatched):
 
     def starts(self, task: Task, seeds: Sequence[int]) -> Array:
         known = self._start
-        if known is None or known[0].changed():
-            snapshot = Snapshot(task.start)
+        changed = known is None or known[0].changed()
+        if known is None or changed or self._drawn_in is not self._era:
+            snapshot = Snapshot(task.start) if known is None or changed else known[0]
+            self._drawn_in = self._era
             draw = partial(_draw_starts, task, snapshot)
             # Cached for the kept seeds, which come back in every generation.
             known = self._start = snapshot, lru_cache(8 if snapshot.complete else 0)(draw)
@@ -55,6 +72,9 @@ class TaskCache(Unwatched):
 
     def kernel(self, task: Task, net: Net) -> Kernel:
         habits, kernels = self._current(task)
+        if not habits.writes and self._retraced_differs(task):
+            self._habits = self._rules = None
+            return self.kernel(task, net)
         if habits.writes:
             raise Uncompilable(
                 f"{task.name}'s observe or step changes something outside itself, such as a "
@@ -72,6 +92,14 @@ class TaskCache(Unwatched):
         kernels.append((shape, kernel))
         return kernel
 
+    def _retraced_differs(self, task: Task) -> bool:
+        if self._traced_in is self._era:
+            return False
+        era, before = self._era, self._text
+        self._text = rules_text(task, self.starts(task, [0]).shape[1])
+        self._traced_in = era
+        return before not in (None, self._text)
+
     def _current(self, task: Task) -> tuple[Habits, list[tuple[Any, Kernel]]]:
         """With the kernels still good. Where there is too much to watch, each call traces again."""
         habits, known, changed = self._habits, self._rules, self.has_changed()
@@ -79,6 +107,7 @@ class TaskCache(Unwatched):
             habits = self._habits = rehearse(task)
         if known is None or changed:
             known = self._rules = Snapshot(task.observe, task.step, task.bounds), []
+            self._text = self._traced_in = None
         return habits, known[1] if known[0].complete else []
 
 

@@ -155,6 +155,30 @@ def test_a_changed_table_is_never_stale():
     assert (first, evaluate(NET, fitness)) == (30, 70)
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda n, k: n * k,
+        lambda n, k: n * np.float32(k),
+        lambda n, k: np.where(n == 19, k, 0),
+        lambda n, k: np.clip(n, 0, k),
+        lambda n, k: np.interp(n, [0, 30], [0, k]),
+        lambda n, k: np.array([0, k])[cell(n, 2)],
+        lambda n, k: np.full_like(n, k) + 0,
+        lambda n, k: np.sin(n) if k > 2 else np.cos(n),
+        lambda n, k: k,
+    ],
+)
+def test_a_constant_from_a_file_is_never_stale(formula, tmp_path):
+    file = tmp_path / "k"
+    file.write_text("2")
+    task = counting(lambda n: formula(n, float(file.read_text())))
+    fitness = rollout(task, engine="compiled")
+    for k in (2, 3):
+        file.write_text(str(k))
+        assert evaluate(NET, fitness) == pytest.approx(total(partial(formula, k=k), "numpy"))
+
+
 def test_a_table_compiles_in_a_notebook_cell_unless_its_source_has_changed(monkeypatch):
     source, names = "def formula(n):\n    return MAZE[0][n.astype(int) % 7]\n", {"MAZE": MAZE}
     exec(compile(source, "<cell 1>", "exec"), names)

@@ -1,9 +1,11 @@
 """A task means what it says on both engines, and nothing outside it is frozen in."""
 
+import contextvars
 import datetime
 import gc
 import itertools
 import logging
+import os
 import random
 import time
 import types
@@ -163,6 +165,50 @@ def test_a_constant_that_changes_later_takes_effect(place, reader, monkeypatch):
     assert (first, fitness(NET)) == (1, 2)
 
 
+def hidden_places():
+    """Constants that no walk over the functions' objects would find."""
+    module, name = types.ModuleType("rules"), "prize"
+    module.prize, variable = 1.0, contextvars.ContextVar("prize", default=1.0)
+    return {
+        "getattr": (lambda: getattr(module, name), lambda m: setattr(module, name, 2.0)),
+        "globals": (lambda: globals()["PRIZE"], lambda m: m.setitem(globals(), "PRIZE", 2.0)),
+        "getenv": (lambda: float(os.getenv("A_PRIZE", "1")), lambda m: m.setenv("A_PRIZE", "2")),
+        "context": (variable.get, lambda m: variable.set(2.0)),
+    }
+
+
+@pytest.mark.parametrize("place", hidden_places())
+@pytest.mark.parametrize("reader", ["step", "start"])
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda f: f(NET),
+        lambda f: evaluate(NET, f),
+        lambda f: evaluate(NET, lambda net, seed: f(net, seed)),
+        lambda f: evolve(NET, f, strategy=genetic(4), generations=1).score,
+    ],
+)
+def test_a_constant_is_read_again_at_each_call(place, reader, score, monkeypatch):
+    read, double = hidden_places()[place]
+    task = (
+        counting(lambda n: read(), 1)
+        if reader == "step"
+        else counting(abs, 1, start=lambda rng: (read(),))
+    )
+    fitness = rollout(task, engine="compiled")
+    first = score(fitness)
+    double(monkeypatch)
+    assert (first, score(fitness)) == (1, 2)
+
+
+def test_a_run_does_not_trace_in_every_generation(monkeypatch):
+    traced, text = [], task_cache.rules_text
+    monkeypatch.setattr(task_cache, "rules_text", lambda *a: traced.append(1) or text(*a))
+    fitness = rollout(counting(abs), engine="compiled")
+    evolve(NET, lambda net, seed: fitness(net, seed), strategy=genetic(4), generations=5)
+    assert len(traced) == 1
+
+
 def test_a_constant_changed_by_a_watcher_takes_effect_in_that_run():
     rules = Rules()
     fitness = rollout(counting(lambda n: rules.prize, 1), engine="compiled")
@@ -186,10 +232,10 @@ def through_a_column(n):
 
 
 def in_a_loop(n):
-    speeds = [np.ones_like(n), np.ones_like(n)]
-    for speed in speeds:
-        speed *= 0.5
-    return speeds[0]
+    across, down = np.ones_like(n), np.ones_like(n)
+    for drag, speed in zip((0.5, 0.25), (across, down), strict=True):
+        speed *= drag
+    return across + down
 
 
 def push(speed):
