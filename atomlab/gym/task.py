@@ -1,9 +1,10 @@
 """A Gymnasium environment as a world."""
 
+import threading
 import warnings
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,20 @@ from organisms.engine import Uncompilable, choose_engine
 from organisms.network import as_population
 from organisms.worlds.episodes import play, record
 from organisms.worlds.outcome import Episode, Outcome
+from organisms.worlds.purity import global_chance
 from organisms.worlds.world import World
 from quarks import Array
 
 _AT_ONCE = 64  # environments
 _REHEARSED = 16  # steps
+_TURN = threading.RLock()  # at whatever the copies of an environment share
+
+
+@dataclass
+class _Findings:
+    repeats: bool = True  # alone, on the same seed; if not, taking turns would mend nothing
+    seeds_globals: bool = False  # so another thread's reset would disturb it
+    shares: bool = False  # its copies disturb each other, as through np.random
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -29,6 +39,7 @@ class GymTask(World):
     observation_space: Any
     actions: Actions
     fps: float | None
+    _found: _Findings = field(default_factory=_Findings, init=False)
 
     samples = (16, 100, 100)
 
@@ -43,11 +54,19 @@ class GymTask(World):
 
     def check(self) -> None:
         """Chance from elsewhere leaves the scores fair, so it is no error."""
-        net, episodes = createNet(self.inputs, 0, 0, self.outputs), []
+        net, found = createNet(self.inputs, 0, 0, self.outputs), self._found
         with suppress(Exception):  # the run will raise it again, or forgive it
             episodes = [self.replay(net, 0, _REHEARSED) for _ in range(2)]
-        courses = [np.append(episode.frames, episode.score) for episode in episodes]
-        if courses and not np.array_equal(courses[0], courses[1], equal_nan=True):
+            one, other = (np.append(episode.frames, episode.score) for episode in episodes)
+            found.repeats = np.array_equal(one, other, equal_nan=True)
+            if found.repeats and not found.shares:
+                twins, steps = as_population(net)[np.zeros(2, int)], min(_REHEARSED, self.steps)
+                before = global_chance()
+                one, other = self._together(twins, [1, 1], steps, moments=True)
+                found.seeds_globals |= before != global_chance()
+                if not np.allclose(one, other, 1e-6, 1e-9, equal_nan=True):
+                    found.shares = True
+        if not found.repeats:
             warnings.warn(
                 f"{self.name} plays differently on the same seed, so its episodes cannot be "
                 "replayed, and a run cannot be repeated. Call super().reset(seed=seed), and take "
@@ -68,10 +87,31 @@ class GymTask(World):
     def play(self, nets: Net, seeds: Sequence[int], engine: str, moments: bool) -> Outcome:
         jobs, records = np.arange(len(nets) * len(seeds)), []
         for group in np.array_split(jobs, -(-len(jobs) // _AT_ONCE)):
-            with self.environments.lent(len(group)) as envs, np.errstate(all="ignore"):
-                stepper = _Stepper(self, envs, [seeds[job % len(seeds)] for job in group])
-                records.append(play(stepper, nets[group // len(seeds)], self.steps, moments))
+            own_seeds = [seeds[job % len(seeds)] for job in group]
+            records.append(self._play_group(nets[group // len(seeds)], own_seeds, moments))
         return Outcome.unpacked(np.concatenate(records).reshape(len(nets), len(seeds), -1))
+
+    def _play_group(self, nets: Net, seeds: list[int], moments: bool) -> Array:
+        """Side by side, unless that turns out to mix the episodes' chance."""
+        found = self._found
+        with _TURN if found.seeds_globals else nullcontext():
+            if not found.shares:
+                records = self._together(nets, seeds, self.steps, moments)
+                if not found.shares:
+                    return records
+        with _TURN:
+            turns = [(nets[n : n + 1], [seed]) for n, seed in enumerate(seeds)]
+            return np.concatenate([self._together(*turn, self.steps, moments) for turn in turns])
+
+    def _together(self, nets: Net, seeds: list[int], steps: int, moments: bool) -> Array:
+        with self.environments.lent(len(seeds)) as envs, np.errstate(all="ignore"):
+            stepper = _Stepper(self, envs, seeds)
+            watched = self._found.repeats and not self._found.shares
+            before = global_chance() if watched else None
+            records = play(stepper, nets, steps, moments)
+            if watched and before != global_chance():
+                self._found.shares = True
+        return records
 
     def replay(self, net: Net, seed: int, steps: int | None = None) -> Episode:
         with self.environments.lent(1) as envs:

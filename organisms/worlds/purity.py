@@ -30,16 +30,16 @@ def effects(call: Callable[[], object], *functions: Any) -> Effects:
     """
     draws = writes = True
     for _ in range(3):
-        snapshot, chance = Snapshot(*functions), _global_chance()
+        snapshot, chance = Snapshot(*functions), global_chance()
         call()
-        draws = draws and (snapshot.drew() or chance != _global_chance())
+        draws = draws and (snapshot.drew() or chance != global_chance())
         writes = writes and snapshot.changed()
         if not draws and not writes:
             break
     return Effects(draws, writes)
 
 
-def _global_chance() -> tuple[Any, ...]:
+def global_chance() -> tuple[Any, ...]:
     """Installed code may draw from these, and is not looked into."""
     ours = np.random.get_state(legacy=False)["state"]
     return random.getstate(), [np.asarray(part).tobytes() for part in ours.values()]

@@ -1,5 +1,8 @@
+import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import gymnasium as gym
 import numpy as np
@@ -260,3 +263,36 @@ def test_ids_registered_in_a_script_work_on_workers(tmp_path):
     (script := tmp_path / "own.py").write_text(REGISTERING)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
     assert done.stdout.split() == ["3.0", "4.0", "5.0"], done.stderr
+
+
+class Shared(gym.Env):
+    """From step `quiet` on, it pays out draws from a generator that all its copies use."""
+
+    action_space, observation_space = spaces.Discrete(2), spaces.Discrete(2)
+
+    def __init__(self, source, quiet):
+        self.source, self.quiet = source, quiet
+
+    def reset(self, seed=None, options=None):
+        self.source.seed(seed)
+        self.steps = 0
+        return 0, {}
+
+    def step(self, action):
+        self.steps += 1
+        return 0, self.source.random() if self.steps > self.quiet else 0, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("source", "quiet"), [(np.random, 0), (np.random, 20), (random, 20), (random.Random(), 0)]
+)
+@pytest.mark.parametrize("threads", [False, True])
+def test_copies_that_share_a_generator_score_as_each_does_alone(source, quiet, threads):
+    def alone(seed):
+        source.seed(seed)
+        return sum(source.random() for _ in range(30 - quiet))
+
+    fitness = rollout(from_gym(lambda: Shared(source, quiet), steps=30))
+    nets, right = populate(createNet(2, 0, 0, 2), 4, seed=0), (alone(1) + alone(2)) / 2
+    with ThreadPoolExecutor(2) if threads else nullcontext() as pool:
+        assert evaluate(nets, fitness, [1, 2], executor=pool) == pytest.approx([right] * 4)
