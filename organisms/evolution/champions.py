@@ -33,25 +33,54 @@ def scores_of(net: Net, judge: Scorer, seeds: list[int]) -> Array:
 
 
 def challenge(champion: Champion, nets: Sequence[Net], judge: Scorer, seeds: list[int]) -> Champion:
-    """All play a quarter of the seeds. The leader plays the rest, unless it is clearly behind."""
-    early, leader = _early(seeds), None
+    """All play a quarter of the seeds. The leader plays the rest, unless it is clearly behind.
+
+    The seeds on which the champion failed come last, since they may fail for every net.
+    """
+    order = np.argsort(np.isnan(champion.scores), kind="stable")
+    early, late = np.split(order, [_early(seeds)])
+    leader = None
     for net in dict.fromkeys(net for net in nets if net != champion.net):
-        rival = Champion(net, scores_of(net, judge, seeds[:early]))
+        rival = Champion(net, scores_of(net, judge, [seeds[i] for i in early]))
         leader = rival if leader is None else better(leader, rival, judge.forgiving)
     if leader is None or math.isnan(leader.score):
         return champion
-    if early < len(seeds):
-        mine, theirs = failures_as_worst(np.stack([champion.scores[:early], leader.scores]))
+    if len(late):
+        mine, theirs = failures_as_worst(np.stack([champion.scores[early], leader.scores]))
         if _clearly_above(mine, theirs, errors=2):
             return champion
-        rest = scores_of(leader.net, judge, seeds[early:])
-        leader = Champion(leader.net, np.append(leader.scores, rest))
+        rest = scores_of(leader.net, judge, [seeds[i] for i in late])
+        leader = Champion(leader.net, np.append(leader.scores, rest)[np.argsort(order)])
     return better(champion, leader, judge.forgiving)
 
 
 def challenge_cost(seeds: list[int]) -> int:
     """The most evaluations that two challengers can take."""
     return len(seeds) + _early(seeds)
+
+
+def refreshed(champion: Champion, judge: Scorer, seeds: list[int], turn: int) -> Champion:
+    """Replay one seed, and all of them if the fitness has changed since it scored the champion.
+
+    A fitness that does not even repeat its new score is noisy, which is no sign of a change.
+    """
+    sound = np.flatnonzero(~np.isnan(champion.scores))
+    if not len(sound):
+        return champion
+    index = sound[turn % len(sound)]
+    score = scores_of(champion.net, judge, [seeds[index]])
+    if alike(score, champion.scores[index]) or (judge.forgiving and np.isnan(score).all()):
+        return champion
+    if not alike(score, scores_of(champion.net, judge, [seeds[index]])):
+        return champion
+    others = seeds[:index] + seeds[index + 1 :]
+    rest = scores_of(champion.net, judge, others) if others else np.empty(0)
+    return Champion(champion.net, np.insert(rest, index, score))
+
+
+def alike(scores: Array, others: Array) -> bool:
+    """Equal but for rounding, which can depend on how many nets are scored at once."""
+    return np.allclose(scores, others, rtol=1e-5, atol=0, equal_nan=True)
 
 
 def better(champion: Champion, rival: Champion, forgiving: bool = False) -> Champion:

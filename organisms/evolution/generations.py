@@ -72,6 +72,7 @@ def _generation(run: Run, arena: Arena, candidates: Array, state: Any) -> Run:
         scores = checked_scores(scores)
         run = replace(run, state=plan.strategy.tell(state, vectors, scores))
         top, sound = best_first(scores)[0], scores[~np.isnan(scores)]
+        run = checks.reseeded(run, arena, seed)
         run = _contend(
             run, arena, Champion(Net(nets.anatomy, nets.weights[top].copy()), scores[[top]])
         )
@@ -135,7 +136,7 @@ def _try_target(run: Run, arena: Arena, seed: int) -> Run:
 def _affords(run: Run, cost: int) -> bool:
     """With enough to spare for a check."""
     most = run.plan.evaluations
-    return most is None or run.evaluations + cost + 2 * len(run.seeds) <= most
+    return most is None or run.evaluations + cost + checks.reserve(run.seeds) <= most
 
 
 def _warns_of_scaling(run: Run, arena: Arena) -> bool:

@@ -11,8 +11,8 @@ import numpy as np
 
 from organisms.evolution.arena import Arena, Refine
 from organisms.evolution.bounds import Bounds, checked_bounds, within
-from organisms.evolution.champions import Champion, scores_of
-from organisms.evolution.checks import PRICE, kept_count
+from organisms.evolution.champions import Champion, alike, scores_of
+from organisms.evolution.checks import PRICE, kept_count, reserve
 from organisms.evolution.encoding import Encoding, begun, first_generation, rescaling, span_of
 from organisms.evolution.fitness import FitnessLike, as_fitness
 from organisms.evolution.generations import generations, look_ahead
@@ -117,7 +117,7 @@ def _begin(
     arena = _arena(net, fitness, judge, refine, plan, executor)
     seeds = _kept_seeds(plan, arena, len(drawn))
     if plan.evaluations is not None:
-        least = len(drawn) + 3 * len(seeds)
+        least = len(drawn) + len(seeds) + reserve(seeds)
         whole(
             "To pay for one generation and its champion checks, evaluations",
             plan.evaluations,
@@ -191,8 +191,7 @@ def _rejudged(run: Run, arena: Arena) -> Run:
     scores = None
     if (len(run.seeds) == 1) == judge.fitness.deterministic:
         scores = scores_of(net, judge, run.seeds)
-        alike = np.allclose(scores, run.champion.scores, rtol=1e-5, atol=0, equal_nan=True)
-        if alike and net == run.net:
+        if alike(scores, run.champion.scores) and net == run.net:
             arena.counted(run)  # and not charged: an unbroken run would not have asked
             return run
     seeds = _kept_seeds(run.plan, arena, len(run.plan.strategy.ask(run.state)[0]))

@@ -97,7 +97,7 @@ def test_a_whole_flock_comes_in_one_call_and_checks_in_few(strategy):
     sizes, fitness = [], batched(game, split=False)
     with ThreadPoolExecutor(2) as pool:
         run = evolve(NET, fitness, strategy=strategy, generations=40, executor=pool)
-    assert sizes.count(100) == 40 and len(sizes) <= 40 + 32 + 16 + 3 * 20
+    assert sizes.count(100) == 40 and len(sizes) <= 40 + 32 + 16 + 3 * 21
     assert run.score > -0.01
 
 
@@ -119,6 +119,56 @@ def test_a_flaky_fitness_still_trains_and_tests(when, seed):
     run = evolve(NET, failing(when), on_error="worst", **settings)
     assert run.failures and run.score == run.test_score == bowl(run.net) > -0.1
     assert "failed" in str(run)
+
+
+@pytest.mark.parametrize("broken", [4, 15, 16])
+@pytest.mark.parametrize("start_fails", [False, True])
+def test_kept_seeds_that_fail_for_every_net_do_not_stop_the_champion(broken, start_fails):
+    settings = {"strategy": genetic(32), "on_error": "worst"}
+    bad = evolve(NET, bowl, generations=1, **settings).seeds[:broken]
+    fitness = failing(lambda net, seed: seed in bad or (start_fails and net == NET))
+    run = evolve(NET, fitness, generations=25, **settings)
+    assert run.score == bowl(run.net) > -0.1
+    half = evolve(NET, fitness, generations=2, **settings)
+    assert to_bytes(resume(half, fitness, generations=23).history) == to_bytes(run.history)
+
+
+def moving_goal(kind, when, **settings):
+    """A run whose goal moves to where every score is lower, and its fitness."""
+
+    def score(nets, seed):
+        noise = 0 if fitness.deterministic else seed % 7 / 7
+        return -np.square(nets.weights - goal[0]).sum(axis=-1) + 5 * goal[0] + noise
+
+    def move(run):
+        goal[0] = -1 if run.generation >= when else 1
+
+    goal, fitness = [1], kind(score)
+    return evolve(NET, fitness, watch=move, **settings), fitness
+
+
+@pytest.mark.parametrize("kind", [batched, deterministic])
+@pytest.mark.parametrize("strategy", [genetic(32), cma()], ids=["genetic", "cma"])
+def test_the_champion_follows_a_fitness_that_changes(kind, strategy):
+    run, fitness = moving_goal(kind, 10, strategy=strategy, generations=80)
+    assert run.score == evaluate(run.net, fitness, run.seeds)
+    assert np.allclose(run.net.weights, -1, atol=0.1)
+    assert strategy.size(3) * run.generation >= 0.75 * run.evaluations
+
+
+@pytest.mark.parametrize("kind", [batched, deterministic])
+@pytest.mark.parametrize("most", range(200, 212))
+def test_a_late_change_is_scored_within_the_cap(kind, most):
+    last = moving_goal(kind, np.inf, strategy=cma(), evaluations=most)[0].generation
+    run, fitness = moving_goal(kind, last - 1, strategy=cma(), evaluations=most)
+    assert run.evaluations <= most
+    assert run.score == evaluate(run.net, fitness, run.seeds) < 0
+
+
+def test_noise_from_outside_the_seed_is_not_taken_for_a_change():
+    rng = np.random.default_rng(0)
+    run = evolve(NET, lambda net, seed: rng.random(), strategy=genetic(32), generations=40)
+    assert (np.diff(run.history["score"]) >= 0).all()
 
 
 def test_failing_on_the_hard_seeds_wins_nothing():

@@ -133,7 +133,8 @@ def test_champion_checks_add_at_most_a_quarter(score, target):
     fitness = Counted(score)
     run = evolve(NET, fitness, generations=25, target=target)
     confirmation = 400 * (run.stop == "target")  # once, and no short run can dilute it
-    assert run.evaluations - confirmation <= 1.25 * 128 * run.generation
+    replays = run.generation  # of the champion, one to a check
+    assert run.evaluations - confirmation - replays <= 1.25 * 128 * run.generation
     assert len(fitness.seeds) == run.evaluations + 32
 
 
