@@ -3,6 +3,10 @@
 Clipping makes all beyond a bound look alike, and a search that drifts there stalls. Instead, what
 lies beyond is mirrored back in, and a parabola rounds off the crease (as in pycma's
 BoundTransform). A best weight on the bound is then an ordinary smooth optimum.
+
+That needs steps that shrink. With steps of a fixed size, a weight on its bound would go on shaking
+the score and drown out the others. So `openai_es`, `pgpe` and `ars` are clipped after all, and
+`encoding.projected` keeps them from drifting.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""How a strategy's vectors become nets: zoomed to the bounds, folded, and mirrored.
+"""How a strategy's vectors become nets: zoomed to the bounds, folded, and mirrored or clipped.
 
 With no bounds and no learned scaling, a vector is the net's weights.
 """
@@ -13,12 +13,14 @@ import numpy as np
 from organisms.evolution.bounds import Box, within
 from organisms.evolution.run import Plan, Run
 from organisms.evolution.scaling import folded, overflow, rescaled, scaled, widened
+from organisms.evolution.strategies.mirrored import Mirrored
 from organisms.network import Anatomy, Net, populate
 from organisms.worlds.moments import Moments
 from quarks import Array, derive
 
 _SATURATED = 100  # weights this large, for inputs of size 1, were not trained on these inputs
 _CRAMPED = 4  # up to this overflow, shorter steps are worth it for weights that can be folded
+_SLACK = 1.5  # spreads beyond a bound: most candidates then sit on it, and a few probe inside
 _SETTLED = 100  # generations' worth: the scaling under a trained net must not jump
 
 
@@ -33,7 +35,9 @@ class Encoding:
     @staticmethod
     def of(run: Run) -> Encoding:
         bounds, weights = run.plan.bounds, run.net.weights
-        clips = bounds is not None and getattr(run.plan.strategy, "keeps_candidates", False)
+        strategy = run.plan.strategy
+        keeps = getattr(strategy, "keeps_candidates", False)
+        clips = bounds is not None and (keeps or isinstance(strategy, Mirrored))
         span = (run.span or 0.0) / (2 if clips else 1)  # a clipped step may overshoot harmlessly
         box = None if bounds is None else Box.of(bounds, span, len(weights))
         cramped = box and (overflow(run.scaled, run.anatomy, box.crowding) > 1.001).any()
@@ -42,7 +46,7 @@ class Encoding:
 
     def nets(self, vectors: Array) -> Net:
         """Of the user's anatomy, unless the scaling cannot be folded into it."""
-        nets = self._unbounded(vectors)
+        nets = self.unbounded(vectors)
         if self.box is None:
             return nets
         return self._within(
@@ -54,7 +58,7 @@ class Encoding:
         if self.box is not None and not self.clips:
             if near is None:
                 nets = self._within(folded(nets, self.anatomy) or nets)
-            like = nets if near is None else self._unbounded(near)
+            like = nets if near is None else self.unbounded(near)
             nets = Net(nets.anatomy, self.box.unmirrored(nets.weights, like.weights))
         if nets.anatomy != self.scaled:
             nets = rescaled(nets, self.scaled) or nets
@@ -65,10 +69,24 @@ class Encoding:
         bounds = (self.box.low, self.box.high) if self.box else None
         return Net(nets.anatomy, within(bounds, nets.weights))
 
-    def _unbounded(self, vectors: Array) -> Net:
+    def unbounded(self, vectors: Array) -> Net:
         weights = vectors if self.box is None else vectors * self.box.zoom
         nets = Net(self.scaled, np.asarray(weights, self.dtype))
         return folded(nets, self.anatomy) or nets
+
+
+def projected(run: Run, candidates: Array) -> Run:
+    """With a centre that has left the bounds pulled back, until its candidates reach inside."""
+    strategy = run.plan.strategy
+    if run.plan.bounds is None or not isinstance(strategy, Mirrored):
+        return run
+    encoding, (low, high) = Encoding.of(run), run.plan.bounds
+    centre = encoding.unbounded(strategy.best(run.state))
+    if (within(run.plan.bounds, centre.weights) == centre.weights).all():
+        return run
+    slack = _SLACK * encoding.unbounded(candidates).weights.std(axis=0)
+    pulled = Net(centre.anatomy, np.clip(centre.weights, low - slack, high + slack))
+    return replace(run, state=strategy.moved(run.state, encoding.vectors(pulled)))
 
 
 def begun(run: Run) -> Run:

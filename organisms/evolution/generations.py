@@ -14,7 +14,7 @@ from organisms.evolution import checks, ending
 from organisms.evolution.arena import Arena
 from organisms.evolution.bounds import within
 from organisms.evolution.champions import Champion, better, clears, confirm
-from organisms.evolution.encoding import Encoding, with_moments
+from organisms.evolution.encoding import Encoding, projected, with_moments
 from organisms.evolution.run import Run
 from organisms.evolution.scaling import obstacle
 from organisms.evolution.scores import best_first, checked_scores
@@ -70,7 +70,7 @@ def _generation(run: Run, arena: Arena, candidates: Array, state: Any) -> Run:
     row = {"best": np.nan, "mean": np.nan}
     if not _is_lost(run, arena, scores):
         scores = checked_scores(scores)
-        run = replace(run, state=plan.strategy.tell(state, vectors, scores))
+        run = projected(replace(run, state=plan.strategy.tell(state, vectors, scores)), candidates)
         top, sound = best_first(scores)[0], scores[~np.isnan(scores)]
         run = checks.reseeded(run, arena, seed)
         run = _contend(

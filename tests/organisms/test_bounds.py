@@ -86,6 +86,26 @@ def test_each_weight_finds_its_place_in_a_range_of_its_own(make):
     assert np.abs((run.net.weights - goal.clip(low, high)) / unit).max() < 0.06
 
 
+@pytest.mark.parametrize("name", ["openai_es", "pgpe", "ars"])
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-0.01, 0.01)])
+def test_weights_pressed_against_a_bound_do_not_drown_out_the_others(name, low, high):
+    peak = np.linspace(-2, 2, 11)
+    settings = {"strategy": STRATEGIES[name](), "generations": 150, "seed": 7}
+    run = search(lambda x: np.square(x - peak).sum(axis=-1), 11, (low, high), **settings)
+    assert np.abs(run.net.weights - peak.clip(low, high)).max() < 0.01 * (high - low)
+
+
+@pytest.mark.parametrize("name", ["openai_es", "pgpe", "ars"])
+def test_a_weight_comes_back_from_a_bound(name):
+    def turn(run):
+        peak[:] = 2 if run.generation < 60 else 0.2
+
+    peak = np.full(4, 2.0)
+    settings = {"strategy": STRATEGIES[name](), "generations": 200, "watch": turn}
+    run = search(lambda x: np.square(x - peak).sum(axis=-1), 4, (-1, 1), **settings)
+    assert np.allclose(run.net.weights, 0.2, atol=0.05)
+
+
 def test_genetic_lands_exactly_on_a_bound():
     run = search(lambda x: -x.sum(axis=-1), 10, (-1, 1), generations=30)
     assert (run.net.weights == 1).all()
@@ -112,7 +132,7 @@ def test_what_refine_did_is_learned_on_either_side_of_the_mirror():
     assert np.abs(box.unmirrored(moved, x) - x).max() < 0.1
 
 
-@pytest.mark.parametrize("make", [cma, genetic])
+@pytest.mark.parametrize("make", [cma, genetic, STRATEGIES["pgpe"]])
 def test_resume_keeps_or_changes_the_bounds(make, tmp_path):
     fitness = deterministic(batched(lambda nets, seed: -np.square(nets.weights - 0.5).sum(axis=1)))
     net, bounds = createNet(2, 0, 0, 1), (-0.1, [0.1, 0.2, 1])

@@ -8,7 +8,7 @@ import numpy as np
 from organisms.descent.optimizers import Optimizer, adam, checked_optimizer
 from organisms.evolution.scores import ranks, tamed
 from organisms.evolution.strategies.contract import Search, State, Strategy
-from quarks import Array, generator, normal
+from quarks import Array, frozen, generator, normal
 from quarks.checks import number, positive
 
 _AT_ONCE = 32_768  # numbers; a piece of this size stays in cache from draw to mirror
@@ -36,7 +36,14 @@ def weighted_sum(shares: Array, rows: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class OpenAiEs(Search):
+class Mirrored(Search):
+    def moved(self, state: State, centre: Array) -> State:
+        """With another centre. Under bounds, this makes the search a projected gradient ascent."""
+        return state | {"centre": frozen(centre.astype(state["centre"].dtype))}
+
+
+@dataclass(frozen=True)
+class OpenAiEs(Mirrored):
     optimizer: Optimizer
 
     def start(self, centre: Array) -> State:
@@ -73,7 +80,7 @@ class Pgpe(OpenAiEs):
 
 
 @dataclass(frozen=True)
-class Ars(Search):
+class Ars(Mirrored):
     rate: float
     fraction: float
 
