@@ -16,6 +16,7 @@ import numpy as np
 from organisms.worlds.snapshot import Snapshot
 
 _CALENDARS = {"datetime.now", "datetime.utcnow", "datetime.today", "date.today"}
+_STOPWATCHES = {"time", "perf_counter", "monotonic", "process_time", "thread_time"}
 
 
 class Effects(NamedTuple):
@@ -45,19 +46,20 @@ def global_chance() -> tuple[Any, ...]:
     return random.getstate(), [np.asarray(part).tobytes() for part in ours.values()]
 
 
-def system_call(call: Callable[[], object]) -> str | None:
+def system_call(call: Callable[[], object], may_time: bool = False) -> str | None:
     """Its use of a clock or of the system's entropy, which only a profile shows, in words.
 
-    It must show twice, since a signal handler may run in the middle of any call.
+    It must show twice, since a signal handler may run in the middle of any call. With
+    `may_time`, a clock that serves as a stopwatch does not count.
     """
-    return _profiled(call) and _profiled(call)
+    return _profiled(call, may_time) and _profiled(call, may_time)
 
 
-def _profiled(call: Callable[[], object]) -> str | None:
+def _profiled(call: Callable[[], object], may_time: bool) -> str | None:
     found: list[str] = []
 
     def notice(frame: FrameType, event: str, function: Any) -> None:
-        if event == "c_call" and (what := _what(frame, function)):
+        if event == "c_call" and (what := _what(frame, function, may_time)):
             user = _user(frame)
             found.append(f"{what} ({user.f_code.co_filename}, line {user.f_lineno})")
 
@@ -74,8 +76,10 @@ def _profiled(call: Callable[[], object]) -> str | None:
     return found[0] if found else None
 
 
-def _what(frame: FrameType, function: Any) -> str | None:
+def _what(frame: FrameType, function: Any, may_time: bool) -> str | None:
     name, module = getattr(function, "__qualname__", ""), getattr(function, "__module__", None)
+    if may_time and module == "time" and name.removesuffix("_ns") in _STOPWATCHES:
+        return None
     if name in _CALENDARS or (module == "time" and name != "sleep"):
         return "read the clock" if _user(frame) is frame else None  # logging may
     # RandomState(seed) asks for entropy too, and then throws it away.

@@ -31,12 +31,16 @@ def rehearse(task: Task) -> Habits:
         nets = Net(anatomy, np.zeros((_EPISODES, sum(anatomy.counts))))
         play(rehearsal, nets, min(_STEPS, task.steps))
         draws, writes = effects(rehearsal.first_step, task.observe, task.step)
-        if reason := "draw random numbers" if draws else system_call(rehearsal.first_step):
+        # A timer keeps its total outside, and a task that writes there plays every call twice.
+        reason = "draw random numbers" if draws else system_call(rehearsal.first_step, writes)
+        if reason:
             raise impure(task, reason)
     return Habits(writes)
 
 
-def impure(task: Task, reason: str = "draw random numbers or keep a count") -> ValueError:
+def impure(
+    task: Task, reason: str = "read the clock, draw random numbers or keep a count"
+) -> ValueError:
     return ValueError(
         f"{task.name}: observe and step must depend on the state and action alone, but they "
         f"{reason}, so no score could be replayed. Keep a count in the state, and take chance "

@@ -3,6 +3,7 @@
 import contextvars
 import datetime
 import gc
+import io
 import itertools
 import logging
 import os
@@ -15,6 +16,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from tqdm import tqdm
 
 from atomlab import tasks
 from atoms import saturating
@@ -86,6 +88,27 @@ def test_a_counter_is_never_frozen(counter):
         fitness(NET)
 
 
+@pytest.mark.parametrize("clock", [time.perf_counter, time.time, time.monotonic_ns])
+def test_a_timer_is_accepted_unless_it_reaches_the_score(clock):
+    times, zero = [], clock()
+
+    def timed(n, weight):
+        times.append(clock() - zero)
+        return n + weight * times[-1]
+
+    assert evaluate(NET, rollout(counting(partial(timed, weight=0)), engine="numpy")) == 6
+    with pytest.raises(ValueError, match="read the clock"):
+        evaluate(NET, rollout(counting(partial(timed, weight=1e-6)), engine="numpy"))
+
+
+def test_a_progress_bar_is_accepted_but_a_counter_excuses_no_calendar():
+    with tqdm(file=io.StringIO()) as bar:
+        assert evaluate(NET, rollout(counting(lambda n: (bar.update(), n)[1]), engine="numpy")) == 6
+    meter = Meter()
+    with pytest.raises(ValueError, match="read the clock"):
+        rollout(counting(lambda n: (meter.tick(), datetime.datetime.now().year)[1]))
+
+
 def test_a_start_that_counts_episodes_is_refused_once_that_matters():
     meter = Meter()
     fitness = rollout(counting(abs, start=lambda rng: (float(meter.tick() > 100),)), episodes=200)
@@ -128,6 +151,12 @@ class Rules:
     prize = 1.0
 
 
+def paying(read, reader):
+    if reader == "step":
+        return counting(lambda n: read(), 1)
+    return counting(abs, 1, start=lambda rng: (read(),))
+
+
 def places():
     """A way to read a constant, and a way to double it."""
     module, own, table, items = types.ModuleType("rules"), Rules(), np.ones(3), {"a": [1.0]}
@@ -154,12 +183,7 @@ def places():
 @pytest.mark.parametrize("reader", ["step", "start"])
 def test_a_constant_that_changes_later_takes_effect(place, reader, monkeypatch):
     read, double = places()[place]
-    task = (
-        counting(lambda n: read(), 1)
-        if reader == "step"
-        else counting(abs, 1, start=lambda rng: (read(),))
-    )
-    fitness = rollout(task, engine="compiled")
+    fitness = rollout(paying(read, reader), engine="compiled")
     first = fitness(NET)
     double(monkeypatch)
     assert (first, fitness(NET)) == (1, 2)
@@ -190,12 +214,7 @@ def hidden_places():
 )
 def test_a_constant_is_read_again_at_each_call(place, reader, score, monkeypatch):
     read, double = hidden_places()[place]
-    task = (
-        counting(lambda n: read(), 1)
-        if reader == "step"
-        else counting(abs, 1, start=lambda rng: (read(),))
-    )
-    fitness = rollout(task, engine="compiled")
+    fitness = rollout(paying(read, reader), engine="compiled")
     first = score(fitness)
     double(monkeypatch)
     assert (first, score(fitness)) == (1, 2)
