@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 _CACHE = tempfile.TemporaryDirectory()  # for compiled worlds, and not the user's own
 os.environ["XDG_CACHE_HOME"] = _CACHE.name
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 
 settings.register_profile(
     "quick",

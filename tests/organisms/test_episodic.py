@@ -7,7 +7,6 @@ import sys
 import time
 import traceback
 from dataclasses import replace
-from functools import partial
 
 import cloudpickle
 import numpy as np
@@ -369,10 +368,7 @@ fitness(net, 0)
 def test_ctrl_c_ends_a_loop_that_never_acts(tmp_path):
     (tmp_path / "stuck.py").write_text(STUCK)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        [sys.executable, tmp_path / "stuck.py"], preexec_fn=hearing, **pipes
-    ) as game:
+    with subprocess.Popen([sys.executable, tmp_path / "stuck.py"], **pipes) as game:
         try:
             game.stdout.readline()
             time.sleep(0.3)
