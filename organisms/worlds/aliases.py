@@ -3,7 +3,7 @@
 import dis
 import sys
 from collections.abc import Callable, Iterator
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,7 @@ def number_kind(slips: list[str]) -> type[Array]:
     def watched(update: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         def method(self: Any, other: Any) -> Any:
             frame = sys._getframe(1)
-            names = [name for name, x in frame.f_locals.items() if x is self]
-            if len(names) < 2 or len(set(names) - set(_loop_variables(frame.f_code))) < 2:
+            if len(names := _names(self, frame)) < 2:
                 return update(self, other)
             place = f"{frame.f_code.co_filename}, line {frame.f_lineno}"
             slips.append(f"{' and '.join(names)} are one array, so the update at {place}")
@@ -36,6 +35,18 @@ def number_kind(slips: list[str]) -> type[Array]:
     for name in (f"__i{operator}__" for operator in _OPERATORS.split()):
         setattr(Number, name, watched(getattr(np.ndarray, name)))
     return Number
+
+
+def _names(array: Array, frame: FrameType) -> list[str]:
+    """Its variables, and its places in the arguments, such as `state[0]`."""
+    code, held = frame.f_code, frame.f_locals
+    names = [name for name, x in held.items() if x is array]
+    if looping := set(names) & set(_loop_variables(code)):
+        return [name for name in names if name not in looping]
+    for name in code.co_varnames[: code.co_argcount]:
+        if isinstance(items := held.get(name), tuple | list):
+            names += [f"{name}[{at}]" for at, x in enumerate(items) if x is array]
+    return names
 
 
 def _loop_variables(code: CodeType) -> Iterator[str]:

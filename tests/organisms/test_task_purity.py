@@ -308,6 +308,16 @@ def test_an_old_value_that_an_update_would_change_is_refused():
         rollout(counting(progress))
 
 
+def test_an_update_that_would_change_the_old_state_is_refused():
+    def step(state, action):
+        (place,) = state
+        place += 2
+        return (place,), place - state[0], False
+
+    with pytest.raises(ValueError, match=r"place and state\[0\] are one array"):
+        rollout(replace(counting(abs), step=step))
+
+
 def two_faced(after):
     return counting(lambda n: np.where(n >= after, float(isinstance(n, Value)), 0.0), steps=50_000)
 
