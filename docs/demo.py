@@ -3,6 +3,8 @@
 import sys
 import time
 
+import numpy as np
+
 from atomlab import plot, tasks
 from organisms import createNet, evaluate, iter_evolve, rollout
 
@@ -27,7 +29,9 @@ def demo(path, generations=100, seed=0, frames=300):
 
     early, middle = (next(r for r in champions if r.score >= run.score * s) for s in (0.1, 0.5))
     nets = {f"generation {r.generation}": r.net for r in (early, middle, run)}
-    plot.gif(nets, snake, path, side_by_side=True, frames=frames, speed=2)
+    scores = np.array([[fitness(net, game) for net in nets.values()] for game in range(30)])
+    typical = int(np.abs(scores - scores.mean(0)).max(1).argmin())  # where none is far off its mean
+    plot.gif(nets, snake, path, seed=typical, side_by_side=True, frames=frames, speed=2)
     print(f"Open {path} to watch it get better.")
     return run
 
