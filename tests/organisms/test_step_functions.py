@@ -12,24 +12,12 @@ from molecules import dense
 from organisms import Task, createNet, evaluate, populate, rollout, stack
 from organisms.engine import Uncompilable, outlining
 from organisms.engine.episode_kernel import episode_program
+from tests.organisms.counting import counting
 
 MAZE = np.random.default_rng(0).integers(9, size=(5, 7)).astype(np.uint8)
 MOVES = np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])
 LEVEL = {"walls": MAZE > 4}
 NET = createNet(1, 0, 0, 1)
-
-
-def counting(formula, steps=20):
-    """Its return is formula(0) + formula(1) + ..., whatever the net does."""
-    return Task(
-        inputs=1,
-        outputs=1,
-        bounds=[(-1, 1)],
-        start=lambda rng: (0.0,),
-        observe=lambda state: state,
-        step=lambda state, action: ((state[0] + 1,), formula(state[0]), False),
-        steps=steps,
-    )
 
 
 def total(formula, engine, steps=20):
@@ -150,7 +138,7 @@ def test_a_rare_operand_late_in_an_episode(formula):
 
 def test_a_changed_table_is_never_stale():
     prizes = np.array([1.0, 2.0])
-    fitness = rollout(counting(lambda n: prizes[cell(n, 2)]), engine="compiled")
+    fitness = rollout(counting(lambda n: prizes[cell(n, 2)], 20), engine="compiled")
     first, prizes[0] = evaluate(NET, fitness), 5
     assert (first, evaluate(NET, fitness)) == (30, 70)
 
@@ -172,7 +160,7 @@ def test_a_changed_table_is_never_stale():
 def test_a_constant_from_a_file_is_never_stale(formula, tmp_path):
     file = tmp_path / "k"
     file.write_text("2")
-    task = counting(lambda n: formula(n, float(file.read_text())))
+    task = counting(lambda n: formula(n, float(file.read_text())), 20)
     fitness = rollout(task, engine="compiled")
     for k in (2, 3):
         file.write_text(str(k))
@@ -216,7 +204,7 @@ def test_an_activation_that_could_raise_is_refused():
     steps = Activation("steps", lambda z: MAZE[0][z.astype(int)] * z)
     net = stack(1, dense(40, steps), dense(1))
     with pytest.raises(Uncompilable, match="out of bounds"):
-        evaluate(net, rollout(counting(abs), engine="compiled"))
+        evaluate(net, rollout(counting(abs, 20), engine="compiled"))
 
 
 def ring(size):

@@ -21,9 +21,10 @@ from tqdm import tqdm
 from atomlab import tasks
 from atoms import saturating
 from molecules import dense, recurrent
-from organisms import Task, act, createNet, evaluate, evolve, genetic, replay, rollout, stack
+from organisms import act, createNet, evaluate, evolve, genetic, replay, rollout, stack
 from organisms.engine import Uncompilable, Value
 from organisms.worlds import task_cache
+from tests.organisms.counting import counting
 
 engines = pytest.mark.parametrize("engine", ["numpy", "compiled"])
 NET = createNet(1, 0, 0, 1)
@@ -33,20 +34,6 @@ PRIZE, STORMS, DICE, OLD_STYLE = (
     random.Random(0),
     np.random.RandomState(0),
 )
-
-
-def counting(reward, steps=4, **changes):
-    """Its return is reward(0) + reward(1) + ..., whatever the net does."""
-    task = Task(
-        inputs=1,
-        outputs=1,
-        bounds=[(-1, 1)],
-        start=lambda rng: (0.0,),
-        observe=lambda state: state,
-        step=lambda state, action: ((state[0] + 1,), reward(state[0]), False),
-        steps=steps,
-    )
-    return replace(task, **changes)
 
 
 @dataclass
