@@ -5,7 +5,9 @@ So one function serves many types, provided that each branch returns.
 """
 
 from organisms.engine.jit.library import (
-    array_functions,
+    array_making,
+    array_maths,
+    array_shapes,
     arrays,
     builtins,
     chance,
@@ -20,7 +22,9 @@ from organisms.engine.jit.library import (
 )
 
 __all__ = [
-    "array_functions",
+    "array_making",
+    "array_maths",
+    "array_shapes",
     "arrays",
     "builtins",
     "chance",

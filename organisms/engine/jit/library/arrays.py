@@ -21,7 +21,7 @@ from organisms.engine.jit.rules.sequences import (
 
 at_compile_time(np.dtype)
 at_compile_time(np.result_type)
-_MISFIT = "the shapes of arrays do not fit"
+MISFIT = "the shapes of arrays do not fit"
 
 
 @by_value(np.ndarray)
@@ -121,7 +121,7 @@ class Array:
         wanted = shape_from(first) if len(others) == 0 else shape_from((first, *others))
         shape = _completed(wanted, self.size // max(abs(size_of(wanted)), 1))
         if size_of(shape) != self.size:
-            fail(_MISFIT)
+            fail(MISFIT)
         if not (self.natural and is_contiguous(self)):
             fail("reshape of a slice or a transpose does not compile. Copy it first")
         return Array(self.cells, self.offset, shape, steps_for(shape), True)
@@ -185,7 +185,7 @@ def _completed(shape: Any, rest: int) -> Any:
     if len(shape) == 0:
         return ()
     return (
-        rest if shape[0] == -1 else shape[0] if shape[0] >= 0 else fail(_MISFIT),
+        rest if shape[0] == -1 else shape[0] if shape[0] >= 0 else fail(MISFIT),
         *_completed(shape[1:], rest),
     )
 
@@ -193,7 +193,7 @@ def _completed(shape: Any, rest: int) -> Any:
 def empty(shape: Any, dtype: Any, natural: bool = True) -> Any:
     """Of zeros."""
     if min(shape) < 0:
-        fail(_MISFIT)
+        fail(MISFIT)
     cells = cells_of(np.dtype(dtype).type)
     open_gap(cells, 0, size_of(shape))
     return Array(cells, 0, shape, steps_for(shape), natural)
@@ -266,12 +266,12 @@ def _copy(
 
 def _broadcast_steps(shape: Any, steps: Any, wanted: Any) -> Any:
     if len(shape) > len(wanted):
-        return _broadcast_steps(shape[1:], steps[1:], wanted) if shape[0] == 1 else fail(_MISFIT)
+        return _broadcast_steps(shape[1:], steps[1:], wanted) if shape[0] == 1 else fail(MISFIT)
     if len(wanted) == 0:
         return ()
     if len(shape) < len(wanted):
         return (0, *_broadcast_steps(shape, steps, wanted[1:]))
-    step = steps[0] if shape[0] == wanted[0] else 0 if shape[0] == 1 else fail(_MISFIT)
+    step = steps[0] if shape[0] == wanted[0] else 0 if shape[0] == 1 else fail(MISFIT)
     return (step, *_broadcast_steps(shape[1:], steps[1:], wanted[1:]))
 
 
@@ -325,7 +325,7 @@ def _picked(offsets: Any, shape: Any, steps: Any, key: Any) -> Any:
     index = np.asarray(key[0])
     if index.dtype.kind == "b":
         if not all(index.shape[axis] == shape[axis] for axis in range(index.ndim)):
-            fail(_MISFIT)
+            fail(MISFIT)
         return _picked(offsets, shape, steps, (*np.nonzero(index), *key[1:]))
     places: Any = np.array([within(at, shape[0]) * steps[0] for at in flat(index)], int)
     laid_out = Array(places.cells, 0, index.shape, steps_for(index.shape), in_order(index))

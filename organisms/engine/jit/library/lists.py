@@ -14,6 +14,7 @@ from organisms.engine.jit.rewrites.forms import Generator, fail, iterate
 from organisms.engine.jit.rules.numbers import is_whole
 from organisms.engine.jit.rules.operators import identical
 from organisms.engine.jit.rules.sequences import (
+    OUT_OF_RANGE,
     append,
     close_gap,
     concatenated,
@@ -73,7 +74,7 @@ def steps_between(start: int, stop: int, step: int) -> int:
 def within(index: Any, size: int) -> int:
     at = operator.index(index)
     if not -size <= at < size:
-        fail("an index is out of range")
+        fail(OUT_OF_RANGE)
     return at + size if at < 0 else at
 
 

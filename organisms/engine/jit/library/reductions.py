@@ -13,6 +13,7 @@ from organisms.engine.jit.library.arrays import (
     in_order,
     is_contiguous,
     is_scalar,
+    place_of,
 )
 from organisms.engine.jit.library.builtins import ranking
 from organisms.engine.jit.library.ufuncs import loop_types
@@ -155,9 +156,8 @@ def argwhere(items: Any) -> Any:
     found = np.flatnonzero(a)
     places = empty((a.ndim, len(found)), int).T
     for row in range(len(found)):
-        rest = int(found[row])
-        for axis in range(a.ndim - 1, -1, -1):
-            rest, places[row, axis] = divmod(rest, a.shape[axis])
+        for axis, at in enumerate(place_of(int(found[row]), a.shape)):
+            places[row, axis] = at
     return places
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from organisms.engine.jit.dispatch import replaces
 from organisms.engine.jit.library.arrays import (
+    MISFIT,
     Array,
     copy_into,
     empty,
@@ -140,7 +141,7 @@ def product(left: Any, right: Any) -> Any:
     types = loop_types(np.matmul, a.dtype.type, b.dtype.type)
     x, y = _cast(a, types[0]), _cast(b, types[1])
     if x.shape[-1] != y.shape[0]:
-        fail("the shapes of arrays do not fit")
+        fail(MISFIT)
     (rows, down), (columns, along) = _side(x, 0), _side(y, 1)
     result, size = empty((rows, columns), types[2]), types[2].itemsize
     steps = down, x.steps[-1], y.steps[0], along, columns * (a.ndim - 1), b.ndim - 1

@@ -43,7 +43,7 @@ from organisms.engine.jit.kinds import (
 from organisms.engine.jit.rewrites import forms
 from organisms.engine.jit.rules.numbers import is_whole
 
-_OUT_OF_RANGE = "an index is out of range"
+OUT_OF_RANGE = "an index is out of range"
 
 
 def fixed(kind: Kind) -> bool:
@@ -125,7 +125,7 @@ def _get(whole: Kind, index: Kind) -> Any:
             return (
                 items[index.value]
                 if -len(items) <= index.value < len(items)
-                else failure(_OUT_OF_RANGE)
+                else failure(OUT_OF_RANGE)
             )
         if is_whole(index):
             return _any_item(items, index)
@@ -149,7 +149,7 @@ def _any_item(items: list[Step], index: Kind) -> Step:
         at = _within(code, code.as_number(values[1], index, INT), WORD(len(items)))
         return code.switch(at, [partial(case, item) for item in items], kind)
 
-    return Step(kind, emit) if items else failure(_OUT_OF_RANGE)
+    return Step(kind, emit) if items else failure(OUT_OF_RANGE)
 
 
 @rule(operator.setitem, split=2)
@@ -198,7 +198,7 @@ def _within(code: Code, index: Value, size: Value) -> Value:
     index = builder.select(
         builder.icmp_signed("<", index, WORD(0)), builder.add(index, size), index
     )
-    code.bail_if(builder.icmp_unsigned(">=", index, size), _OUT_OF_RANGE)
+    code.bail_if(builder.icmp_unsigned(">=", index, size), OUT_OF_RANGE)
     return index
 
 
